@@ -21,16 +21,24 @@ def microseconds(
     finish: Work = lambda: None,
     rounds: int = 9,
     turn_seconds: float = 0.05,
+    rest_seconds: float = 0,
 ) -> dict[str, float]:
-    """The median time of a call. `finish` waits for whatever the calls have only queued."""
-    repeats = {}
+    """The median time of a call. `finish` waits for whatever the calls have only queued.
+
+    A rest before each turn lets the last contestant's threads stop spinning.
+    """
+
+    def turn_of(name: str) -> float:
+        if rest_seconds:
+            time.sleep(rest_seconds)
+            _seconds(contestants[name], 1 + repeats[name] // 4, finish)
+        return _seconds(contestants[name], repeats[name], finish)
+
+    repeats: dict[str, int] = {}
     for name, work in contestants.items():
         _seconds(work, 3, finish)  # compiling and caching
         repeats[name] = max(3, round(turn_seconds / _seconds(work, 5, finish)))
-    turns = [
-        {name: _seconds(work, repeats[name], finish) for name, work in contestants.items()}
-        for _ in range(rounds)
-    ]
+    turns = [{name: turn_of(name) for name in contestants} for _ in range(rounds)]
     return {name: 1e6 * statistics.median(turn[name] for turn in turns) for name in contestants}
 
 

@@ -60,3 +60,29 @@ def attention(batch: int = 64, length: int = 16, width: int = 32) -> Workload:
             generator.integers(0, classes, batch, np.int32),
         ],
     )
+
+
+def sparse(batch: int = 4096, features: int = 768, width: int = 128) -> Workload:
+    """From 16 to 32 active features, padded with -1, then a clipped ReLU and one output."""
+    generator, most = np.random.default_rng(0), 32
+    indices = generator.integers(0, features, (batch, most), np.int32)
+    indices[np.arange(most) >= generator.integers(16, most + 1, (batch, 1))] = -1
+    table = [_normal(generator, features, width, scale=0.1), np.zeros(width, "f")]
+    return Workload(
+        f"Sparse {features}-{width}-1, batch {batch:,}",
+        "sparse",
+        [*table, *_layers(generator, width, 1)],
+        [indices, _normal(generator, batch, 1)],
+    )
+
+
+def lstm(batch: int = 1, width: int = 128) -> Workload:
+    """No training: an array goes in, the state moves on, and the head comes out as an array."""
+    generator = np.random.default_rng(0)
+    cell = [_normal(generator, width, 4 * width, scale=width**-0.5) for _ in "xh"]
+    return Workload(
+        f"LSTM step, width {width}, batch {batch:,}",
+        "lstm",
+        [*cell, _normal(generator, 4 * width), *_layers(generator, width, 1)],
+        [_normal(generator, batch, width)],
+    )

@@ -25,7 +25,35 @@ def attention(
     return cw.cross_entropy(cw.linear(pooled, weight, bias), labels)
 
 
-_LOSSES: dict[str, Callable[..., cw.Tensor]] = {"mlp": mlp, "attention": attention}
+def sparse(parameters: Tensors, indices: cw.Tensor, targets: cw.Tensor) -> cw.Tensor:
+    table, offset, weight, bias = parameters
+    hidden = cw.sparse_affine(table, indices, bias=offset, activation="crelu")
+    return cw.mse(cw.linear(hidden, weight, bias), targets)
+
+
+_LOSSES: dict[str, Callable[..., cw.Tensor]] = {f.__name__: f for f in (mlp, attention, sparse)}
+
+
+def stream_step(workload: Workload, device: cw.Device, mode: str) -> Callable[[], object]:
+    """`mode` is "eager" or "called"."""
+    (x,), (width, _) = workload.batch, workload.parameters[0].shape
+    cell, head = cw.nn.LSTMCell(width, width, device=device), cw.nn.Linear(width, 1, device=device)
+    for tensor, array in zip(cell.parameters() + head.parameters(), workload.parameters, strict=True):
+        tensor.assign(array).requires_grad = False
+    state = cw.LstmState.zeros(width, len(x), device=device)
+    h, c = state.h, state.c
+
+    def eager() -> object:
+        nonlocal h, c
+        h, c = cell(x, h, c)
+        return head(h).numpy()
+
+    def function(x: cw.Tensor, h: cw.Tensor, c: cw.Tensor) -> cw.Tensor:
+        h, c = cell(x, h, c)
+        return cw.concat([head(h), h, c], axis=-1)
+
+    stream = cw.JitRecurrent(cw.jit(function, device=device).prepare(x, h, c), state)
+    return eager if mode == "eager" else lambda: stream.step(x).numpy()
 
 
 def training_step(workload: Workload, device: cw.Device, mode: str) -> Callable[[], cw.Tensor]:

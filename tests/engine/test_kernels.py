@@ -17,8 +17,8 @@ def whole(shape, seed=0, low=-3, high=4):
 
 
 def assert_agrees(device, program, *arrays, tolerance=0):
-    """Run `program` eagerly and replayed, on views of any strides, and on the CPU."""
-    reference = cw.Device("cpu")
+    """Run `program` eagerly and replayed, on views of any strides, and on the NumPy kernels."""
+    reference = cw.Device("numpy")
     expected = program(*[cw.tensor(array, device=reference) for array in arrays])
     rng = np.random.default_rng(2)
     plain = [cw.tensor(array, device=device) for array in arrays]
@@ -155,7 +155,7 @@ def test_an_update_of_many_parameters(device, kind):
             optimizer.step(parameters, gradients)
         return np.append(cw.concat(parameters).numpy(), optimizer.gradient_norm.item())
 
-    np.testing.assert_allclose(trained(device), trained(cw.Device("cpu")), rtol=2e-6, atol=2e-6)
+    np.testing.assert_allclose(trained(device), trained(cw.Device("numpy")), rtol=2e-6, atol=2e-6)
 
 
 def test_the_smallest_epsilon_still_keeps_zero_over_zero_away(device):

@@ -10,7 +10,7 @@ from coursework.engine.backends.self_test import self_test
 from coursework.errors import BackendUnavailable
 
 # Each module has `open_backend(name)`, which raises BackendUnavailable with the reason and the fix.
-_MODULES = {"cuda": "cuda", "rocm": "cuda", "metal": "webgpu", "cpu": "cpu", "webgpu": "webgpu"}
+_MODULES = {"cuda": "cuda", "rocm": "cuda", "metal": "webgpu", "webgpu": "webgpu", "cpu": "compiled", "numpy": "cpu"}
 NAMES = tuple(_MODULES)
 
 

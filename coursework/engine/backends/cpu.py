@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from coursework.engine.backends import threads
 from coursework.engine.backends.formula import FUNCTIONS, Formula
 from coursework.engine.backends.interface import (
     Backend,
@@ -73,18 +74,25 @@ def _add_by_feature(
         out[feature] += scales[start:stop].dot(rows.take(samples[start:stop], axis=0))
 
 
+def no_room(nbytes: int) -> OutOfMemory:
+    return OutOfMemory(
+        f"this computer has no room for a tensor of {nbytes:,} bytes; "
+        "check its shape, or use a smaller batch"
+    )
+
+
 class CpuBackend(Backend[Array]):
-    name = "cpu"
     description = f"NumPy {np.__version__}"
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        threads.fit_blas()
 
     def allocate(self, count: int, dtype: DType) -> Array:
         try:
             return np.empty(count, dtype)
         except (MemoryError, ValueError):  # NumPy raises the second for a size past all addresses
-            raise OutOfMemory(
-                f"this computer has no room for a tensor of {count * dtype.itemsize:,} bytes; "
-                "check its shape, or use a smaller batch"
-            ) from None
+            raise no_room(count * dtype.itemsize) from None
 
     def bind(self, buffer: Array, start: int, shape: Shape, strides: Shape) -> Array:
         if 0 in shape:
@@ -293,4 +301,4 @@ class CpuBackend(Backend[Array]):
 
 
 def open_backend(name: str) -> CpuBackend:
-    return CpuBackend()
+    return CpuBackend(name)

@@ -1,0 +1,53 @@
+"""How a launch is written down for the compiled kernels.
+
+A **command** is a row of 64-bit words: a header, and then the kernel's arguments in their order.
+A recording is its commands joined together.
+"""
+
+import ctypes
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+LANES = 16  # the floats in a vector
+BLOCK = 32 * LANES  # the elements that go through a formula together
+MOST_SLOTS = 128  # the blocks that a formula may hold at once
+TILE_HEIGHT = 6
+PIECE = 4096  # the parameters in a unit of the optimizer's work
+SCRATCH_FLOATS = (MOST_SLOTS + 1) * BLOCK
+
+
+class Header(IntEnum):
+    LENGTH = 0
+    KERNEL = 1  # its address
+    UNITS = 2
+    PARTS = 3  # how many threads could usefully share the units
+
+
+class Kind(IntEnum):
+    """What an operand of a formula is."""
+
+    FLOAT = 0
+    INT = 1
+    BOOL = 2
+    NUMBER = 3
+
+
+Step = IntEnum(
+    "Step",
+    "ADD SUBTRACT MULTIPLY DIVIDE NEGATE EQUAL UNEQUAL LESS AT_MOST "
+    "WHERE MAXIMUM MINIMUM ABS SQRT EXP LOG TANH ERF POW COPY",
+)
+
+
+def aligned(nbytes: int) -> tuple[NDArray[np.uint8], int, int]:
+    """New memory, the first address in it at which a cache line starts, and the bytes before."""
+    memory = np.empty(nbytes + 64, np.uint8)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+    return memory, address + -address % 64, -address % 64
+
+
+def parts_for(units: int, nanoseconds: float) -> int:
+    """Into how many parts to cut work that one thread would do in about this time."""
+    return max(1, min(units, 32, int(nanoseconds / 20_000)))

@@ -1,0 +1,125 @@
+"""Kernels that pick rows of a table, or add into them. An embedding is a sample of one feature."""
+
+from numba import float32
+
+from coursework.engine.backends.compiled.commands import LANES
+from coursework.engine.backends.compiled.kernels.memory import (
+    Flags,
+    Floats,
+    Ints,
+    address_of,
+    kernel,
+)
+from coursework.engine.backends.compiled.kernels.vectors import (
+    filled,
+    load,
+    multiply_add,
+    of_width,
+    store,
+    total,
+)
+
+_STRIP = 4 * LANES
+_filled_strip, _load_strip = of_width(_STRIP)
+
+
+@kernel
+def gather(
+    first: int,
+    last: int,
+    scratch: Floats,
+    out: Floats,
+    fault: Flags,
+    table: Floats,
+    indices: Ints,
+    features: int,
+    width: int,
+) -> None:
+    """Only moves bits, so it serves whole numbers too."""
+    for row in range(first, last):
+        is_valid = 0 <= indices[row] < features
+        if not is_valid:
+            fault[0] = 1
+        for i in range(0, width, LANES):
+            values = load(table, indices[row] * width + i, width - i) if is_valid else filled(0)
+            store(out, row * width + i, width - i, values)
+
+
+@kernel
+def sum_features(
+    first: int,
+    last: int,
+    scratch: Floats,
+    out: Floats,
+    fault: Flags,
+    table: Floats,
+    indices: Ints,
+    values: Floats,
+    bias: Floats,
+    bias_row: int,
+    features: int,
+    width: int,
+    nnz: int,
+) -> None:
+    """A unit is a sample. A strip of its sum stays in registers while its features go by."""
+    for sample in range(first, last):
+        for left in range(0, width, _STRIP):
+            count, sums = width - left, _filled_strip(0)
+            if address_of(bias):
+                sums = _load_strip(bias, sample * bias_row + left, count)
+            for use in range(sample * nnz, (sample + 1) * nnz):
+                if 0 <= indices[use] < features:
+                    scale = values[use] if address_of(values) else float32(1)
+                    row = _load_strip(table, indices[use] * width + left, count)
+                    sums = multiply_add(scale, row, sums)
+                elif indices[use] != -1:
+                    fault[0] = 1
+            store(out, sample * width + left, count, sums)
+
+
+@kernel
+def add_to_features(
+    first: int,
+    last: int,
+    scratch: Floats,
+    table: Floats,
+    rows: Floats,
+    indices: Ints,
+    values: Floats,
+    features: int,
+    width: int,
+    samples: int,
+    nnz: int,
+) -> None:
+    """A unit is a strip of the table's columns, so no two threads ever add into one place."""
+    for left in range(first * _STRIP, last * _STRIP, _STRIP):
+        count = width - left
+        for sample in range(samples):
+            row = _load_strip(rows, sample * width + left, count)
+            for use in range(sample * nnz, (sample + 1) * nnz):
+                if 0 <= indices[use] < features:
+                    scale = values[use] if address_of(values) else float32(1)
+                    at = indices[use] * width + left
+                    store(table, at, count, multiply_add(scale, row, _load_strip(table, at, count)))
+
+
+@kernel
+def dot_features(
+    first: int,
+    last: int,
+    scratch: Floats,
+    out: Floats,
+    rows: Floats,
+    table: Floats,
+    indices: Ints,
+    features: int,
+    width: int,
+    nnz: int,
+) -> None:
+    """out[sample, k] is the sample's row times its kth feature's. A unit is a sample."""
+    for use in range(first * nnz, last * nnz):
+        sums, start = filled(0), use // nnz * width
+        for i in range(0, width if 0 <= indices[use] < features else 0, LANES):
+            weights = load(table, indices[use] * width + i, width - i)
+            sums = multiply_add(load(rows, start + i, width - i), weights, sums)
+        out[use] = total(sums)

@@ -1,0 +1,83 @@
+"""How many threads the CPU's kernels may use.
+
+A container sees all of its host's cores, but is given the time of only a few. A pool with a thread
+for each core then spends that time on waiting for itself.
+"""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+_MOST = 8  # lessons' kernels are too small to share among more
+_limit: ContextVar[int] = ContextVar("threads", default=_MOST)
+
+
+def _quota_in(folder: Path) -> float:
+    with suppress(OSError, ValueError):  # "max" is no number, and no limit
+        if (folder / "cpu.max").exists():
+            quota, period = map(int, (folder / "cpu.max").read_text().split())
+        else:  # the first version of cgroups, in which -1 is no limit
+            quota, period = (
+                int((folder / f"cpu.cfs_{name}_us").read_text()) for name in ("quota", "period")
+            )
+        if quota > 0:
+            return quota / period
+    return math.inf
+
+
+def container_limit(root: Path = Path("/")) -> float:
+    """The cores' worth of time that Linux allows this process, by its cgroup and those above."""
+    try:
+        lines = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return math.inf
+    folders = []
+    for _, controllers, group in (line.split(":", 2) for line in lines):
+        if not controllers or "cpu" in controllers.split(","):
+            own = Path(group.lstrip("/"))
+            folders += [root / "sys/fs/cgroup" / controllers / part for part in (own, *own.parents)]
+    return min(map(_quota_in, folders), default=math.inf)
+
+
+@cache
+def available() -> int:
+    limits: list[float] = [os.cpu_count() or 1, container_limit()]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        if (text := os.environ.get(name, "")).isdecimal() and int(text):
+            limits.append(int(text))
+    return max(1, int(min(limits)))
+
+
+def allowed() -> int:
+    return min(available(), _limit.get())
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def fit_blas() -> None:
+    """NumPy's BLAS counts the cores, but knows nothing of a container's limit."""
+    if container_limit() < math.inf and any(p["num_threads"] > available() for p in _blas().info()):
+        _blas().limit(limits=available())
+
+
+@contextmanager
+def single() -> Iterator[None]:
+    token = _limit.set(1)
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _limit.reset(token)
