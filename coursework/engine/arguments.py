@@ -16,6 +16,9 @@ from coursework.engine.tensor import Tensor
 from coursework.errors import DimensionMismatch, InvalidType
 
 
+_ARRAYS = (Tensor, np.ndarray)
+
+
 @dataclass(frozen=True)
 class InputSpec:
     """An input's shape and type, for preparing a function before there is any data."""
@@ -45,6 +48,8 @@ def _attributes(value: Any) -> dict[str, Any] | None:
 
 def map_leaves(function: Callable[[str, Any], Any], value: Any, name: str) -> Any:
     """Rebuild `value` with `function(name, leaf)` for each leaf. Names look like "batch[0]"."""
+    if isinstance(value, _ARRAYS):
+        return function(name, value)
     if isinstance(value, dict):
         entries = {k: map_leaves(function, item, f"{name}[{k!r}]") for k, item in value.items()}
         try:
@@ -63,6 +68,8 @@ def map_leaves(function: Callable[[str, Any], Any], value: Any, name: str) -> An
 
 
 def leaves(value: Any, name: str) -> dict[str, Any]:
+    if isinstance(value, _ARRAYS):
+        return {name: value}
     found: dict[str, Any] = {}
     map_leaves(lambda leaf_name, leaf: found.setdefault(leaf_name, leaf), value, name)
     return found
@@ -85,14 +92,18 @@ def spec_of(value: object, device: Device | None) -> InputSpec | None:
 
 def key_of(value: Any, name: str, device: Device | None) -> Hashable:
     """Two calls with equal keys may share a recording."""
+    if isinstance(value, Tensor):
+        if value._requires_grad and value._node is None:
+            return Tensor, id(value)
+        return value._view.shape, value._view.storage.dtype, value._device
+    if isinstance(value, np.ndarray):
+        return value.shape, host_array(value).dtype, resolve_device(device)
     if (entries := value if isinstance(value, dict) else _attributes(value)) is not None:
         return type(value), *[(key, key_of(item, name, device)) for key, item in entries.items()]
     if isinstance(value, tuple | list):
         return type(value), *[key_of(item, name, device) for item in value]
     if (spec := spec_of(value, device)) is not None:
-        return spec
-    if isinstance(value, Tensor):
-        return Tensor, id(value)
+        return spec.shape, spec.dtype, spec.device
     try:
         hash(value)
     except TypeError:

@@ -50,12 +50,13 @@ class Node:
         self.versions = [(value._view.storage, value._view.storage.version) for value in reads]
 
     def check_unchanged(self) -> None:
-        if any(storage.version != version for storage, version in self.versions):
-            raise ChangedBeforeBackward(
-                f"the gradient of {self.op} needs a value that has since been overwritten, by "
-                "assign, an in-place operator or an optimizer step; call backward() before the "
-                "change, or run the forward pass again"
-            )
+        for storage, version in self.versions:
+            if storage.version != version:
+                raise ChangedBeforeBackward(
+                    f"the gradient of {self.op} needs a value that has since been overwritten, by "
+                    "assign, an in-place operator or an optimizer step; call backward() before "
+                    "the change, or run the forward pass again"
+                )
 
 
 def track(
@@ -66,9 +67,10 @@ def track(
     A rule that needs the result must hold `result.detach()`. Holding the result itself would make
     a reference cycle, and its memory would outlive the step.
     """
-    if _tracking.get() and any(value.requires_grad for value in inputs):
-        result._node = Node(op, inputs, rule, reads)
-        result._requires_grad = True
+    for value in inputs if _tracking.get() else ():
+        if value.requires_grad:
+            result._node, result._requires_grad = Node(op, inputs, rule, reads), True
+            break
     return result
 
 

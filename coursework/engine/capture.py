@@ -9,6 +9,7 @@ same answers behind.
 from __future__ import annotations
 
 import itertools
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,6 +22,7 @@ from coursework.errors import NotRecordable
 
 if TYPE_CHECKING:
     from coursework.engine.gate import Gate, IndexCheck, Launch
+    from coursework.engine.tensor import Tensor
 
 _active: ContextVar[Capture | None] = ContextVar("capture", default=None)
 _numbers = itertools.count(1)
@@ -33,12 +35,12 @@ class Transition:
 
     owner: object
     name: str
-    change: Callable[[Any], Any] | None  # None only reads
+    change: Callable[[Any], Any]
     decides: Callable[[Any], object]
     decision: object
 
 
-def _outline(value: object) -> object:
+def outline(value: object) -> object:
     """Recorded code can depend on a tensor's shape, but never on its values."""
     return getattr(value, "shape", value)
 
@@ -50,7 +52,10 @@ class Capture:
         self.gate: Gate | None = None
         self.requests: list[tuple[Launch | IndexCheck, tuple[str, int]]] = []
         self.uploads: list[View] = []
+        self.reads: list[tuple[object, str, object]] = []  # with the outline of what was found
+        self.writes: dict[tuple[int, str], tuple[object, str, Any]] = {}  # the last to each place
         self.transitions: list[Transition] = []
+        self._tensors: list[weakref.ref[Tensor]] = []
         self.before_replay: list[Callable[[], None]] = []
         self.updaters: dict[Storage, object] = {}  # each trained parameter's optimizer
         self.ran_backward = False
@@ -65,27 +70,28 @@ class Capture:
             self._versions.setdefault(storage, storage.version)
             storage.version += 1
 
+    def adopt(self, tensor: Tensor) -> int:
+        self._tensors.append(weakref.ref(tensor))
+        return self.number
+
+    def scratch(self, written: set[Storage]) -> set[Storage]:
+        """Those of `written` that were made in the recording, and that nothing else can see."""
+        tensors = [reference() for reference in self._tensors]
+        seen = {view.storage for view in self.uploads}
+        seen.update(tensor._view.storage for tensor in tensors if tensor is not None)
+        return {storage for storage in written - seen if storage.serial > self.first_serial}
+
     def watches(self, owner: object) -> bool:
         """A tensor made inside the function is no state: each call would make it anew."""
         return getattr(owner, "_made_in", None) != self.number
 
-    def apply(
-        self,
-        owner: object,
-        name: str,
-        change: Callable[[Any], Any] | None,
-        decides: Callable[[Any], object],
-    ) -> None:
-        value = getattr(owner, name)
-        self._originals.setdefault((id(owner), name), (owner, name, value))
-        if change is not None:
-            setattr(owner, name, value := change(value))
-        self.transitions.append(Transition(owner, name, change, decides, decides(value)))
+    def remember(self, owner: object, name: str) -> None:
+        self._originals.setdefault((id(owner), name), (owner, name, getattr(owner, name)))
 
     def note_read(self, owner: object, name: str) -> None:
         if self.watches(owner) and (id(owner), name) not in self._originals:
-            self.apply(owner, name, None, _outline)
-            value = getattr(owner, name)
+            self.remember(owner, name)
+            self.reads.append((owner, name, outline(value := getattr(owner, name))))
             if (substitute := self._stand_in(owner, value)) is not value:
                 write(owner, name, substitute)
 
@@ -111,19 +117,23 @@ def read(owner: object, name: str) -> Any:
 
 def write(owner: object, name: str, value: object) -> None:
     if (capture := active()) is not None and capture.watches(owner):
-        capture.apply(owner, name, lambda _: value, lambda _: None)
-    else:
-        setattr(owner, name, value)
+        capture.remember(owner, name)
+        capture.writes[id(owner), name] = (owner, name, value)
+    setattr(owner, name, value)
 
 
 def advance(
     owner: object, name: str, change: Callable[[Any], Any], decides: Callable[[Any], object]
 ) -> None:
-    """Change a value by a rule. `decides` picks the part of it that the next launches depend on."""
+    """Change a value by a rule. `decides` picks the part of it that the next launches depend on.
+
+    A value that is advanced is never also written.
+    """
+    value = change(getattr(owner, name))
     if (capture := active()) is not None:
-        capture.apply(owner, name, change, decides)
-    else:
-        setattr(owner, name, change(getattr(owner, name)))
+        capture.remember(owner, name)
+        capture.transitions.append(Transition(owner, name, change, decides, decides(value)))
+    setattr(owner, name, value)
 
 
 def refuse(problem: str, error: type[NotRecordable] = NotRecordable) -> None:

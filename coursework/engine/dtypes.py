@@ -1,5 +1,6 @@
 """The three element types, and how host data becomes one of them."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ _BY_KIND = {"b": BOOL, "i": INT32, "u": INT32, "f": FLOAT32}
 _RANK = {BOOL: 0, INT32: 1, FLOAT32: 2}
 
 
+@cache
 def widest(*dtypes: DType) -> DType:
     """The type that mixed operands are computed in: bool, then int32, then float32."""
     return max(dtypes, key=_RANK.__getitem__)
@@ -27,7 +29,7 @@ def resolve_dtype(dtype: DTypeLike) -> DType:
         return FLOAT32 if dtype is float else INT32
     try:
         if (resolved := np.dtype(dtype)) in _RANK:
-            return resolved
+            return _BY_KIND[resolved.kind]  # the very object, so that `is` can compare it
     except (TypeError, ValueError):
         pass
     advice = "; a shape is one tuple, as in cw.zeros((2, 3))" if isinstance(dtype, int) else ""
@@ -36,6 +38,8 @@ def resolve_dtype(dtype: DTypeLike) -> DType:
 
 def host_array(data: object, dtype: DType | None = None) -> NDArray[Any]:
     """Convert numbers, nested lists or an array, refusing whatever would be garbled."""
+    if type(data) is np.ndarray and data.dtype is FLOAT32 and (dtype is None or dtype is FLOAT32):
+        return data
     try:
         array = np.asarray(data)
     except ValueError:
@@ -57,5 +61,7 @@ def host_array(data: object, dtype: DType | None = None) -> NDArray[Any]:
                 f"int32 holds -2**31 to 2**31 - 1, but got values from {low} to {high}; "
                 'use dtype="float32"'
             )
+    if array.dtype == dtype:
+        return array
     with np.errstate(over="ignore"):
-        return array.astype(dtype, copy=False)
+        return array.astype(dtype)

@@ -8,14 +8,16 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coursework.engine import capture
+from coursework.engine.backends.formula import parse
 from coursework.engine.backends.interface import Backend, DType, Shape
 from coursework.engine.backends.layout import row_major_strides
+from coursework.engine.dtypes import INT32, widest
 from coursework.engine.events import Event, EventKind, calling_line
 from coursework.engine.memory import Allocation, Storage, View
 from coursework.engine.statistics import Counters
@@ -43,6 +45,14 @@ class Launch:
         return [*[view.storage for view in self.writes if view is not None], *self.also_changes]
 
 
+Recorded = tuple[Launch, tuple[str, int]]  # with the file and line that asked for it
+
+
+def copy_launch(op: str, target: View, source: View) -> Launch:
+    constants = {"formula": parse("x"), "compute": widest(INT32, target.storage.dtype)}
+    return Launch(op, "elementwise", [target], [source], constants)
+
+
 @dataclass(slots=True)
 class IndexCheck:
     """A promise to keep: every index is in [0, limit), or equals `ignored`."""
@@ -53,11 +63,16 @@ class IndexCheck:
     ignored: int | None = None
     passed_at: int | None = None  # the indices' version when they were last found good
 
+    @property
+    def expected(self) -> str:
+        return f"{self.what} must be at least 0 and below {self.limit}"
+
 
 class Batch:
-    """Recorded launches, each with the file and line that asked for it."""
+    """Launches that are replayed together."""
 
-    def __init__(self, recorded: list[tuple[Launch, tuple[str, int]]]) -> None:
+    def __init__(self, recorded: list[Recorded]) -> None:
+        self.recorded = recorded
         self.launches = [launch for launch, _ in recorded]
         self.events = [_event("kernel", one.op, one.operands, line) for one, line in recorded]
         self.changes = {storage for launch in self.launches for storage in launch.changes}
@@ -102,21 +117,21 @@ class Gate:
         self.backend.upload(self._bind(target), values)
         storage = target.storage
         storage.version += 1
-        if storage.dtype == np.int32 and target.whole:
+        if storage.dtype.kind == "i" and target.whole:
             storage.host_copy = values.flatten()
-        elif (known := target.host_values()) is not None:
-            known[...] = values
+        elif storage.host_copy is not None:
+            storage.host_copy = storage.host_copy.copy()  # which a copy of the tensor may share
+            cast(NDArray[Any], target.host_values())[...] = values
         if (recording := capture.active()) is not None:
             recording.uploads.append(target)
-        self.counters.totals["upload_bytes"] += target.nbytes
+        self.counters.totals["upload_bytes"] += values.nbytes
         self._note("upload", op, [target])
 
     def read_back(self, op: str, source: View) -> NDArray[Any]:
-        capture.refuse(
-            "no kernel has run, so there is no value to print or read; "
-            + ("use cw.where, not an `if`" if op == "bool" else "return it and read it afterwards"),
-            ReadbackDuringCapture,
-        )
+        if capture.active() is not None:
+            fix = "use cw.where, not an `if`" if op == "bool" else "return it and read it afterwards"
+            problem = f"no kernel has run, so there is no value to print or read; {fix}"
+            capture.refuse(problem, ReadbackDuringCapture)
         self.counters.totals["readback_bytes"] += source.nbytes
         self._note("readback", op, [source])
         if self._unverified:
@@ -135,7 +150,31 @@ class Gate:
         reads: Sequence[View | float | None],
         **constants: Any,
     ) -> None:
-        self.submit(Launch(op, kernel, writes, reads, constants))
+        """The same as `submit(Launch(...))`, by a shorter road, as every eager op comes here."""
+        if capture.active() is not None:
+            return self.submit(Launch(op, kernel, writes, reads, constants))
+        operands = (*writes, *reads)
+        getattr(self.backend, kernel)(*map(self._bind, operands), **constants)
+        for view in writes:
+            if view is not None:
+                view.storage.version += 1
+                view.storage.host_copy = None
+        return self._note("kernel", op, operands)
+
+    def copy(self, op: str, target: View, source: View) -> None:
+        """Launch a copy between contiguous views of one size and type, while nothing records."""
+        into, out_of = target.storage, source.storage
+        self.backend.copy(
+            into.allocation.buffer,
+            into.start + target.offset,
+            out_of.allocation.buffer,
+            out_of.start + source.offset,
+            math.prod(target.shape),
+            into.dtype,
+        )
+        into.version += 1
+        into.host_copy = None
+        self._note("kernel", op, (target, source))
 
     def submit(self, request: Launch | IndexCheck) -> None:
         """Carry out a request, or only write it down if a function is being recorded."""
@@ -162,30 +201,34 @@ class Gate:
         for events in self.listeners:
             events.extend(batch.events)
 
-    def _bind(self, view: View) -> Any:
+    def _bind(self, view: View | float | None) -> Any:
+        if not isinstance(view, View):
+            return view
         storage = view.storage
         start = storage.start + view.offset
         return self.backend.bind(storage.allocation.buffer, start, view.shape, view.strides)
 
     def _prepare(self, launch: Launch) -> Callable[[], None]:
-        bound = [self._bind(item) if isinstance(item, View) else item for item in launch.operands]
+        bound = map(self._bind, launch.operands)
         return partial(getattr(self.backend, launch.kernel), *bound, **launch.constants)
 
     def check(self, check: IndexCheck, computed: bool = False) -> None:
         """Check indices that the host knows; those `computed` on the device set the flag."""
-        expected = f"{check.what} must be at least 0 and below {check.limit}"
-        known = None if computed else check.indices.host_values()
-        if known is None:
-            self._unverified.add(expected)
-            return
         if check.passed_at == (version := check.indices.storage.version):
             return  # a replay, on the same indices as the last
-        bad = ((known < 0) | (known >= check.limit)) & (known != check.ignored)
-        if bad.any():
-            raise IndexOutOfRange(
-                f"{expected}, but got {known[bad][0]} at position {np.argwhere(bad)[0].tolist()}; "
-                "they count from 0 and never wrap around"
-            )
+        known = None if computed else check.indices.host_values()
+        if known is None:
+            self._unverified.add(check.expected)
+            return
+        # Read as unsigned, a negative number is a huge one, so one look settles the usual case.
+        unsigned = known.view(np.uint32)
+        if known.size and unsigned.item(unsigned.argmax()) >= check.limit:
+            bad = (unsigned >= check.limit) & (known != check.ignored)
+            if bad.any():
+                raise IndexOutOfRange(
+                    f"{check.expected}, but got {known[bad][0]} at position "
+                    f"{np.argwhere(bad)[0].tolist()}; they count from 0 and never wrap around"
+                )
         check.passed_at = version
 
     def _raise_any_fault(self) -> None:

@@ -17,7 +17,9 @@ from coursework.engine.autograd import Node, is_tracking
 from coursework.engine.device import Device, resolve_device
 from coursework.engine.dtypes import FLOAT32
 from coursework.engine.events import Event
+from coursework.engine.gate import Batch
 from coursework.engine.ops.creation import tensor
+from coursework.engine.ops.launch import copied
 from coursework.engine.program import Program
 from coursework.engine.recording import Recording
 from coursework.engine.tensor import Tensor
@@ -49,6 +51,9 @@ class Jit:
             raise InvalidType(
                 f"cw.jit cannot tell which arguments {function!r} takes; call it from a lambda"
             ) from None
+        parameters = self._signature.parameters
+        is_plain = all(one.kind == one.POSITIONAL_OR_KEYWORD for one in parameters.values())
+        self._plain_names = list(parameters) if is_plain else None
         self._device = None if device is None else resolve_device(device)
         self._programs: dict[Hashable, Program] = {}  # the most recently used comes last
         self._prepared: Program | None = None
@@ -65,19 +70,18 @@ class Jit:
         program.fill(given)
         program.run(path, states)
         self._latest = program
+        any_tracked = False
         for name, value in given.items():
-            was_changed = program.inputs[name]._view.storage in path.recording.written
-            if was_changed and isinstance(value, Tensor) and not program.owns(value):
-                value.assign(program.inputs[name])
-
-        any_tracked = is_tracking() and any(
-            getattr(v, "requires_grad", False) for v in given.values()
-        )
+            if isinstance(value, Tensor):
+                any_tracked |= value._requires_grad and is_tracking()
+                was_changed = program.inputs[name]._view.storage in path.recording.written
+                if was_changed and not program.owns(value):
+                    value.assign(program.inputs[name])
 
         def kept(name: str, value: Any) -> Any:
             if not isinstance(value, Tensor):
                 return value
-            result = value.copy()
+            result = copied(value)
             # Eager code would have a graph here. Say so if it is wanted, or gradients go missing.
             if name in path.tracked or (any_tracked and result.dtype == FLOAT32):
                 result._node, result._requires_grad = Node("jit", (), _no_way_back, ()), True
@@ -121,9 +125,10 @@ class Jit:
         """How many recordings are kept. A number that keeps rising means that none is reused."""
         return sum(len(program.paths) for program in self._programs.values())
 
-    def _execute(self, program: Program) -> None:
+    def _execute(self, program: Program, around: Callable[[Batch], Batch] | None = None) -> None:
         capture.refuse("execute() cannot run; call the inner function as step(x) instead")
-        program.run(*program.choose())
+        path, states = program.choose()
+        program.run(path, states, around and around(path.recording.batch))
         self._latest = program
 
     def _require(self, program: Program | None) -> Program:
@@ -137,15 +142,22 @@ class Jit:
     def _uploaded(self, name: str, value: Any) -> Any:
         return tensor(value, device=self._device) if isinstance(value, np.ndarray) else value
 
-    def _program_for(self, args: Any, kwargs: Any) -> tuple[Program, dict[str, Any]]:
+    def _by_name(self, args: Any, kwargs: Any) -> dict[str, Any]:
+        if not kwargs and self._plain_names is not None and len(args) == len(self._plain_names):
+            return dict(zip(self._plain_names, args, strict=True))  # binding outlasts a small replay
         try:
             call = self._signature.bind(*args, **kwargs)
         except TypeError as error:
             raise InvalidType(f"the recorded function takes {self._signature}: {error}") from None
         call.apply_defaults()
-        key = tuple(key_of(value, name, self._device) for name, value in call.arguments.items())
+        return call.arguments
+
+    def _program_for(self, args: Any, kwargs: Any) -> tuple[Program, dict[str, Any]]:
+        arguments = self._by_name(args, kwargs)
+        key = tuple([key_of(value, name, self._device) for name, value in arguments.items()])
         program = self._programs.pop(key, None)
         if program is None:
+            call = inspect.BoundArguments(self._signature, arguments)
             program = Program(self._function, call, self._device)
             program.choose()  # so that a function that cannot be recorded leaves nothing here
         self._programs[key] = program
@@ -154,8 +166,10 @@ class Jit:
                 next(k for k, p in self._programs.items() if p is not self._prepared)
             ]
 
+        if arguments.keys() == program.inputs.keys():
+            return program, arguments
         given: dict[str, Any] = {}
-        for name, value in call.arguments.items():
+        for name, value in arguments.items():
             given |= leaves(value, name)
         return program, {name: given[name] for name in program.inputs}
 
@@ -168,16 +182,17 @@ class Jit:
                 raise InvalidType(f"{name} is an InputSpec, which has no values; use prepare()")
             if not isinstance(value, Tensor):
                 continue
-            if value.requires_grad and recording.ran_backward:
+            if value._requires_grad and recording.ran_backward:
                 raise GradientError(
                     f"the argument {name} has a graph behind it, which backward() inside a "
                     f"recorded function cannot follow; compute it inside, or pass {name}.detach()"
                 )
             storage, buffer = value._view.storage, program.inputs[name]._view.storage
-            if program.owns(value):
-                continue
-            seen_twice = storage in recording.touched or storages.count(storage) > 1
-            if storage in recording.written or (buffer in recording.written and seen_twice):
+            clashes = storage in recording.written or (
+                buffer in recording.written
+                and (storage in recording.touched or storages.count(storage) > 1)
+            )
+            if clashes and not program.owns(value):
                 raise InvalidArgument(
                     f"the argument {name} shares memory with another tensor that this function "
                     f"uses, and one of them is changed in place; pass {name}.copy()"

@@ -62,7 +62,7 @@ class Storage:
         self.dtype = dtype
         self.version = 0
         self.abandoned = False  # its tensor has moved to another device
-        self.serial = next_serial()
+        self.serial = next(_serial_numbers)
         # Uploaded integers are remembered, so that indices can be checked with no readback.
         self.host_copy: NDArray[Any] | None = None
 
@@ -84,7 +84,7 @@ class View:
 
     @property
     def nbytes(self) -> int:
-        return self.size * self.storage.dtype.itemsize
+        return math.prod(self.shape) * self.storage.dtype.itemsize
 
     @property
     def contiguous(self) -> bool:
@@ -93,7 +93,7 @@ class View:
     @property
     def whole(self) -> bool:
         """Whether this is all of its storage, in order."""
-        return self.size == self.storage.size and self.contiguous
+        return math.prod(self.shape) == self.storage.size and is_contiguous(self.shape, self.strides)
 
     def reshaped(self, shape: Shape) -> View | None:
         """The same elements in another shape, or None if that takes a copy."""
@@ -109,6 +109,13 @@ class View:
     def permuted(self, axes: Shape) -> View:
         shape = tuple(self.shape[axis] for axis in axes)
         return View(self.storage, shape, tuple(self.strides[axis] for axis in axes), self.offset)
+
+    def swapped(self) -> View:
+        """With the last two axes exchanged."""
+        shape, strides = self.shape, self.strides
+        return View(
+            self.storage, shape[:-2] + shape[:-3:-1], strides[:-2] + strides[:-3:-1], self.offset
+        )
 
     def sliced(self, key: tuple[int | slice | None, ...]) -> View:
         """Apply one in-range integer or one slice to each axis. None adds an axis."""
@@ -130,5 +137,7 @@ class View:
         known = self.storage.host_copy
         if known is None:
             return None
+        if self.whole:
+            return known.reshape(self.shape)
         strides = [stride * known.itemsize for stride in self.strides]
         return np.lib.stride_tricks.as_strided(known[self.offset :], self.shape, strides)

@@ -113,10 +113,10 @@ class Optimizer:
         checked = self._check_gradients(gradients)
         share = self._check_weight(weight)
 
+        formula = _ADD_GRADIENT if isinstance(share, Tensor) or share != 1 else "pending + gradient"
         for index, gradient in checked.items():
             part = self._pending_parts[index]
-            values = {"pending": part, "gradient": gradient, "weight": share}
-            evaluate_into(part, "accumulate", _ADD_GRADIENT, **values)
+            evaluate_into(part, "accumulate", formula, pending=part, gradient=gradient, weight=share)
         total = self._pending_weight
         evaluate_into(total, "accumulate weight", _ADD_WEIGHT, total=total, weight=share)
         self.zero_grad()

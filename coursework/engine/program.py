@@ -9,8 +9,10 @@ import numpy as np
 from coursework.engine.arguments import leaves, map_leaves, spec_of
 from coursework.engine.capture import Capture
 from coursework.engine.device import Device
+from coursework.engine.gate import Batch
 from coursework.engine.ops.creation import zeros
 from coursework.engine.ops.launch import empty
+from coursework.engine.ops.writing import assign
 from coursework.engine.recording import Recording
 from coursework.engine.tensor import Tensor
 from coursework.engine.window import FutureStepResult
@@ -45,11 +47,11 @@ class Program:
             return self.inputs.get(name, value)
 
         self._arguments = {k: map_leaves(with_buffer, v, k) for k, v in call.arguments.items()}
+        self._storages = {buffer._view.storage for buffer in self.inputs.values()}
 
     def owns(self, value: Tensor) -> bool:
         """Whether `value` lies in one of the fixed buffers."""
-        buffers = (*self.inputs.values(), *self._output_buffers.values())
-        return any(buffer._view.storage is value._view.storage for buffer in buffers)
+        return value._view.storage in self._storages
 
     def fill(self, given: dict[str, Any]) -> None:
         # One of our own buffers, passed as an argument, must be read before any is filled.
@@ -58,13 +60,14 @@ class Program:
             for name, value in given.items()
         }
         for name, source in sources.items():
-            self.inputs[name].assign(source)
+            assign(self.inputs[name], source)
 
     def choose(self) -> tuple[Path, list[Any]]:
         """The path that the host's state leads down now, recorded first if it is new."""
         for index, path in enumerate(self.paths):
             if (states := path.recording.rehearse()) is not None:
-                self.paths.insert(0, self.paths.pop(index))
+                if index:
+                    self.paths.insert(0, self.paths.pop(index))
                 return path, states
         path = self._record()
         self.paths = [path, *self.paths[: MOST_PATHS - 1]]
@@ -76,8 +79,11 @@ class Program:
         assert states is not None, "a recording applies to the state that it was made in"
         return path, states
 
-    def run(self, path: Path, states: list[Any]) -> None:
-        path.recording.run(states)
+    def run(self, path: Path, states: list[Any], batch: Batch | None = None) -> None:
+        path.recording.run(states, batch)
+        if isinstance(path.result, Tensor):
+            self.output = path.result
+            return
 
         def known(name: str, value: Any) -> Any:
             return value.once(states) if isinstance(value, FutureStepResult) else value
@@ -126,11 +132,13 @@ class Program:
             for name, value in arguments.items():
                 _check_same_contents(name, contents[name], leaves(value, name))
             result = map_leaves(in_fixed_buffer, returned, "output")
+        del returned  # its graph would keep every tensor of the step in sight
         for name, buffer in buffers.items():
             if self._output_buffers.get(name) is not buffer:
                 buffer._made_in = 0
                 buffer.assign(zeros((), buffer.dtype, device=buffer.device))
         self._output_buffers = buffers
+        self._storages = {b._view.storage for b in (*self.inputs.values(), *buffers.values())}
         return Path(Recording(capture, stand_ins), result, tracked)
 
 

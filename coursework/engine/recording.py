@@ -4,26 +4,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from coursework.engine import rewriting
 from coursework.engine.autograd import is_tracking
-from coursework.engine.backends.formula import parse
-from coursework.engine.capture import Capture
-from coursework.engine.dtypes import INT32, widest
+from coursework.engine.capture import Capture, outline
 from coursework.engine.events import Event
-from coursework.engine.gate import Batch, IndexCheck, Launch
+from coursework.engine.gate import Batch, IndexCheck, Launch, Recorded, copy_launch
 from coursework.engine.memory import Storage, View
 from coursework.engine.tensor import Tensor
 
 
-def _restores(capture: Capture, written: set[Storage]) -> list[tuple[Launch, tuple[str, int]]]:
+def _restores(capture: Capture, written: set[Storage]) -> list[Recorded]:
     """Host data is uploaded once, when recorded. If a launch changes it, each run needs it back."""
     restores = []
     for view in capture.uploads:
         if capture.gate is not None and view.storage in written:
             pristine = capture.gate.allocate(view.shape, view.storage.dtype)
-            constants = {"formula": parse("x"), "compute": widest(INT32, view.storage.dtype)}
-            capture.gate.submit(Launch("copy", "elementwise", [pristine], [view], constants))
-            restore = Launch("restore", "elementwise", [view], [pristine], constants)
-            restores.append((restore, capture.requests[0][1]))
+            capture.gate.submit(copy_launch("copy", pristine, view))
+            restores.append((copy_launch("restore", view, pristine), capture.requests[0][1]))
     return restores
 
 
@@ -35,34 +32,35 @@ class Recording:
         self._tracking = is_tracking()
         self._gate, self._transitions = capture.gate, capture.transitions
         self._stand_ins = stand_ins
-        self._changed = {
-            (id(step.owner), step.name): step for step in capture.transitions if step.change
-        }
+        self._reads, self._writes = capture.reads, list(capture.writes.values())
 
         # Every check moves to the front, so that a bad label stops a replay before it begins.
         self._before: list[Callable[[], None]] = list(capture.before_replay)
-        self.written: set[Storage] = set()
-        self.touched: set[Storage] = set()
+        written: set[Storage] = set()
         uploaded = {view.storage for view in capture.uploads}
         launches = []
         for request, line in capture.requests:
             if isinstance(request, Launch):
                 launches.append((request, line))
-                self.written.update(request.changes)
-                self.touched.update(v.storage for v in request.operands if isinstance(v, View))
+                written.update(request.changes)
             elif isinstance(request, IndexCheck) and self._gate is not None:
-                computed = request.indices.storage in self.written
+                computed = request.indices.storage in written
                 if request.indices.storage in uploaded and not computed:
                     self._gate.check(request)  # constants, so once is enough
                 else:
                     self._before.append(partial(self._gate.check, request, computed))
-        self.touched |= self.written
-        self._batch = Batch(_restores(capture, self.written) + launches)
+        scratch = capture.scratch(written)
+        launches = rewriting.fuse(launches, scratch)
+        rewriting.share_buffers(launches, scratch)
+        self.batch = Batch(_restores(capture, written) + launches)
+        self.written = written - scratch
+        operands = [operand for launch, _ in launches for operand in launch.operands]
+        self.touched = self.written | {v.storage for v in operands if isinstance(v, View)}
         self._layout = None if self._gate is None else self._gate.layout
 
     @property
     def launches(self) -> list[Event]:
-        return list(self._batch.events)
+        return list(self.batch.events)
 
     def rehearse(self) -> list[Any] | None:
         """The host's state after each transition, or None if this path does not apply now."""
@@ -72,19 +70,22 @@ class Recording:
             if any(storage.abandoned for storage in self.touched):
                 return None
             self._layout = self._gate.layout
+        for owner, name, found in self._reads:
+            if (value := getattr(owner, name)) is not found and outline(value) != found:
+                return None
         latest: dict[tuple[int, str], Any] = {}
         states = []
         for step in self._transitions:
             key = (id(step.owner), step.name)
             value = latest[key] if key in latest else getattr(step.owner, step.name)
-            if step.change is not None:
-                value = latest[key] = step.change(value)
+            value = latest[key] = step.change(value)
             if step.decides(value) != step.decision:
                 return None
             states.append(value)
         return states
 
-    def run(self, states: list[Any]) -> None:
+    def run(self, states: list[Any], batch: Batch | None = None) -> None:
+        """`batch` is this recording's own, with more launches around it."""
         for prepare in self._before:
             prepare()
         stood_for: dict[int, Tensor] = {}
@@ -93,17 +94,14 @@ class Recording:
                 buffer.assign(leaf.grad)
                 stood_for[id(buffer)] = leaf.grad
         if self._gate is not None:
-            self._gate.run_batch(self._batch)
+            self._gate.run_batch(batch or self.batch)
         for _, buffer in self._stand_ins:
             if buffer._view.storage in self.written:  # as by `p.grad *= scale`
                 stood_for[id(buffer)].assign(buffer)
-        latest = {
-            (id(step.owner), step.name): value
-            for step, value in zip(self._transitions, states, strict=True)
-        }
-        for key, step in self._changed.items():
-            value = latest[key]
+        for n, step in enumerate(self._transitions):
+            setattr(step.owner, step.name, states[n])
+        for owner, name, value in self._writes:
             # A `.grad` is the caller's to keep, so it cannot be the buffer that the next run fills.
             if isinstance(value, Tensor):
                 value = stood_for[id(value)] if id(value) in stood_for else value.detach().copy()
-            setattr(step.owner, step.name, value)
+            setattr(owner, name, value)

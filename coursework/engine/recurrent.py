@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from coursework.engine.device import Device
 from coursework.engine.dtypes import FLOAT32, host_array
+from coursework.engine.events import calling_line
+from coursework.engine.gate import Batch, Recorded, copy_launch
 from coursework.engine.jit import Jit
 from coursework.engine.ops.creation import require_device, zeros
+from coursework.engine.ops.launch import copied
+from coursework.engine.ops.writing import assign, check_assignable
 from coursework.engine.tensor import Tensor, TensorLike
 from coursework.errors import DimensionMismatch, InvalidArgument, InvalidType, OutputLayoutMismatch
 
@@ -78,6 +83,7 @@ class JitRecurrent:
                     f"the function was prepared for {name} of shape {buffer.shape}, but the "
                     f"state's is {part.shape}; make the state with that width"
                 )
+            check_assignable(buffer.reshape(part.shape), part)
             self._state_inputs.append(buffer.reshape(part.shape))
 
         rows = output.size // max(output.shape[-1], 1)
@@ -98,6 +104,20 @@ class JitRecurrent:
                 "along its last axis; give h and c the result's leading axes"
             )
         self.last_step_seconds: float | None = None
+        self._joined: tuple[Batch, Batch] | None = None
+
+    def _with_state_copies(self, batch: Batch) -> Batch:
+        """The function's launches between the state's copies, so that all are one replay."""
+        if self._joined is None or self._joined[0] is not batch:
+            parts, line = (self._state.h, self._state.c), calling_line()
+
+            def copies(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> list[Recorded]:
+                pairs = zip(targets, sources, strict=True)
+                return [(copy_launch("assign", a._view, b._view), line) for a, b in pairs]
+
+            before, after = copies(self._state_inputs, parts), copies(parts, self._next_state)
+            self._joined = batch, Batch(before + batch.recorded + after)
+        return self._joined[1]
 
     @property
     def state(self) -> LstmState:
@@ -112,7 +132,8 @@ class JitRecurrent:
                 f"step takes {len(self._inputs)} inputs, but got {len(inputs)}; "
                 "leave out h and c, which the stream supplies"
             )
-        for buffer, value in zip(self._inputs, inputs, strict=True):
+        for n, value in enumerate(inputs):
+            buffer = self._inputs[n]
             source = value if isinstance(value, Tensor) else host_array(value)
             if source.shape != buffer.shape:
                 if _essential(source.shape) != _essential(buffer.shape):
@@ -121,14 +142,9 @@ class JitRecurrent:
                         f"{source.shape}; pad a short last piece"
                     )
                 source = source.reshape(buffer.shape)
-            buffer.assign(source)
-        parts = (self._state.h, self._state.c)
-        for buffer, part in zip(self._state_inputs, parts, strict=True):
-            buffer.assign(part)
-        self._function._execute(self._program)
-        for part, result in zip(parts, self._next_state, strict=True):
-            part.assign(result)
-        head = self._head.copy()
+            assign(buffer, source)
+        self._function._execute(self._program, self._with_state_copies)
+        head = copied(self._head)
         # The host's time. A device that works through a queue may still be busy.
         self.last_step_seconds = time.perf_counter() - started
         return head

@@ -39,7 +39,8 @@ class Counters:
         self.totals["allocations"] += 1
         self.live_bytes += nbytes
         for meter in self.meters:
-            meter.peak_bytes = max(meter.peak_bytes, self.live_bytes)
+            if self.live_bytes > meter.peak_bytes:
+                meter.peak_bytes = self.live_bytes
 
 
 class Meter:

@@ -52,7 +52,7 @@ class Tensor:
         self._node: autograd.Node | None = None
         self._requires_grad = False
         self._grad: Tensor | None = None
-        self._made_in = 0 if (recording := capture.active()) is None else recording.number
+        self._made_in = 0 if (recording := capture.active()) is None else recording.adopt(self)
 
     if not TYPE_CHECKING:  # a type checker would otherwise accept any name
 
@@ -83,7 +83,9 @@ class Tensor:
 
     @property
     def requires_grad(self) -> bool:
-        return capture.read(self, "_requires_grad") is True
+        if (recording := capture.active()) is not None:
+            recording.note_read(self, "_requires_grad")
+        return self._requires_grad
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
@@ -177,7 +179,7 @@ class Tensor:
 
     def copy(self) -> Tensor:
         """The same values in new memory. Gradients flow through it."""
-        return pointwise.astype(self, self.dtype)
+        return pointwise.astype(self, self.dtype) if self.requires_grad else launch.copied(self)
 
     def astype(self, dtype: DTypeLike) -> Tensor:
         return pointwise.astype(self, dtype)
@@ -218,7 +220,8 @@ class Tensor:
                     f"backward() starts from one number, but the shape is {self.shape}; "
                     "take mean() or sum() first, or pass a gradient of that shape"
                 )
-            gradient = creation.ones(self.shape, device=self._device)
+            one = launch.empty(self.shape, FLOAT32, self._device)
+            gradient = launch.evaluate_into(one, "fill", "value", value=1.0)
         seed = creation.as_float(gradient, self._device).detach()
         if seed.shape != self.shape:
             only_rows = self.ndim > 1 and seed.shape[1:] == self.shape[1:]
@@ -333,6 +336,7 @@ class Tensor:
 from coursework.engine.ops import (  # noqa: E402
     creation,
     indexing,
+    launch,
     pointwise,
     products,
     reductions,

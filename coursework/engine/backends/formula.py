@@ -27,6 +27,12 @@ class Formula:
     variables: tuple[str, ...]
     tree: ast.expr
 
+    @property
+    def is_condition(self) -> bool:
+        """Whether its value is true or false, which only storing it turns into a number."""
+        sign = getattr(self.tree, "op", None)
+        return isinstance(self.tree, ast.Compare) or isinstance(sign, ast.BitAnd | ast.BitOr)
+
 
 @cache
 def parse(text: str) -> Formula:

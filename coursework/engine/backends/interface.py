@@ -14,7 +14,7 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from coursework.engine.backends.formula import Formula
+from coursework.engine.backends.formula import Formula, parse
 from coursework.errors import BackendUnavailable
 
 Operand = TypeVar("Operand")
@@ -86,6 +86,12 @@ class Backend(ABC, Generic[Operand]):
                 launch()
 
         return replay
+
+    def copy(self, target: Any, to: int, source: Any, start: int, count: int, dtype: DType) -> None:
+        """Copy a run of elements between buffers. A replay does this to each argument and result."""
+        out, x = self.bind(target, to, (count,), (1,)), self.bind(source, start, (count,), (1,))
+        compute = dtype if dtype.kind == "f" else np.dtype(np.int32)
+        self.elementwise(out, x, formula=parse("x"), compute=compute)
 
     @abstractmethod
     def elementwise(

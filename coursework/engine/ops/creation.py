@@ -105,13 +105,14 @@ def as_tensor(value: TensorLike, device: Device, dtype: DType | None = None) -> 
     """Upload host data (as `dtype`, if given), or make sure that a tensor is on `device`."""
     if not isinstance(value, Tensor):
         return tensor(value, dtype, device=device)
-    require_device(value, device)
+    if value._device is not device:
+        require_device(value, device)
     return value
 
 
 def as_float(value: TensorLike, device: Device) -> Tensor:
     result = as_tensor(value, device, FLOAT32)
-    return result if result.dtype == FLOAT32 else result.astype(FLOAT32)
+    return result if result._view.storage.dtype == FLOAT32 else result.astype(FLOAT32)
 
 
 def as_indices(value: TensorLike, device: Device) -> Tensor:
@@ -122,6 +123,8 @@ def as_indices(value: TensorLike, device: Device) -> Tensor:
 
 def as_value(value: TensorLike, device: Device) -> Value:
     """Like `as_tensor`, but a single number stays a Python number."""
+    if isinstance(value, Tensor):
+        return as_tensor(value, device)
     if isinstance(value, np.number | np.bool_) and value.dtype.kind != "c":
         number: float = value.item()
         return number

@@ -1,10 +1,12 @@
 """The few helpers that ops use to reach the gate. Nothing here touches autograd."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from coursework.engine.backends.formula import parse
+from coursework.engine import capture
+from coursework.engine.backends.formula import Formula, parse
 from coursework.engine.backends.interface import DType, Reduction, Shape
 from coursework.engine.device import Device
 from coursework.engine.dtypes import BOOL, FLOAT32, INT32, host_array, widest
@@ -21,13 +23,12 @@ def empty(shape: Shape, dtype: DType, device: Device) -> Tensor:
 
 def dtype_of(value: Value) -> DType:
     if isinstance(value, Tensor):
-        return value.dtype
+        return value._view.storage.dtype
     return BOOL if isinstance(value, bool) else INT32 if isinstance(value, int) else FLOAT32
 
 
+@lru_cache(maxsize=4096)
 def broadcast_shape(op: str, *shapes: Shape) -> Shape:
-    if len(set(shapes)) == 1:
-        return shapes[0]
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:
@@ -45,28 +46,51 @@ def fits(shape: Shape, target: Shape) -> bool:
 
 def evaluate_into(out: Tensor, op: str, formula: str, /, **values: Value) -> Tensor:
     """Launch one elementwise kernel. The formula picks the values that it needs by name."""
-    parsed = parse(formula)
-    used = [values[name] for name in parsed.variables]
-    compute = widest(INT32, out.dtype, *map(dtype_of, used))
-    reads: list[Any] = [value._view if isinstance(value, Tensor) else value for value in used]
-    for value in used:
-        if compute == INT32 and isinstance(value, int):
-            host_array(value, INT32)  # refuses a number that does not fit
-    gate = out._device._gate
-    gate.launch(op, "elementwise", [out._view], reads, formula=parsed, compute=compute)
+    return _launch(out, op, parse(formula), values)
+
+
+def _launch(out: Tensor, op: str, formula: Formula, values: dict[str, Value]) -> Tensor:
+    reads: list[Any] = []
+    for name in formula.variables:
+        reads.append(value._view if isinstance(value := values[name], Tensor) else value)
+    compute = out._view.storage.dtype
+    if compute is not FLOAT32:
+        compute = widest(INT32, compute, *[dtype_of(values[name]) for name in formula.variables])
+        for value in reads:
+            if compute == INT32 and isinstance(value, int) and abs(value) >= 2**31:
+                host_array(value, INT32)  # refuses a number that does not fit
+    out._device._gate.launch(op, "elementwise", [out._view], reads, formula=formula, compute=compute)
     return out
 
 
 def evaluate(op: str, formula: str, dtype: DType = FLOAT32, /, **values: Value) -> Tensor:
     """The same, into a new tensor of the shape that all the values broadcast to."""
-    tensors = [value for value in values.values() if isinstance(value, Tensor)]
-    shape = broadcast_shape(op, *[tensor._view.shape for tensor in tensors])
-    return evaluate_into(empty(shape, dtype, tensors[0]._device), op, formula, **values)
+    shapes = []
+    for value in values.values():
+        if isinstance(value, Tensor):
+            shapes.append(value._view.shape)
+            device = value._device
+    return _launch(empty(broadcast_shape(op, *shapes), dtype, device), op, parse(formula), values)
+
+
+def copy_into(out: Tensor, op: str, x: Tensor) -> Tensor:
+    """Launch a copy. Between two of a kind, a backend may simply move the bytes."""
+    target, source = out._view, x._view
+    alike = target.shape == source.shape and target.storage.dtype is source.storage.dtype
+    if alike and capture.active() is None and target.contiguous and source.contiguous:
+        out._device._gate.copy(op, target, source)
+        return out
+    return evaluate_into(out, op, "x", x=x)
+
+
+def copied(x: Tensor) -> Tensor:
+    view, device = x._view, x._device
+    return copy_into(Tensor(device._gate.allocate(view.shape, view.storage.dtype), device), "copy", x)
 
 
 def reduce(op: str, reduction: Reduction, x: Tensor, axes: Shape, dtype: DType) -> Tensor:
     """Launch one reduction. The reduced axes stay, with length 1."""
-    shape = tuple(1 if axis in axes else length for axis, length in enumerate(x.shape))
+    shape = tuple([1 if axis in axes else length for axis, length in enumerate(x.shape)])
     out = empty(shape, dtype, x._device)
     x._device._gate.launch(op, "reduce", [out._view], [x._view], reduction=reduction, axes=axes)
     return out
@@ -76,6 +100,7 @@ def unbroadcast(op: str, gradient: Tensor, shape: Shape) -> Tensor:
     """A value that broadcasting used many times gets the sum of the gradients of those uses."""
     if gradient.shape == shape:
         return gradient
-    padded = (1,) * (gradient.ndim - len(shape)) + shape
-    axes = tuple(axis for axis, length in enumerate(padded) if length != gradient.shape[axis])
+    given = gradient.shape
+    padded = (1,) * (len(given) - len(shape)) + shape
+    axes = tuple([axis for axis, length in enumerate(padded) if length != given[axis]])
     return (reduce(op, "sum", gradient, axes, FLOAT32) if axes else gradient).reshape(shape)

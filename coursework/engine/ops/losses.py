@@ -7,6 +7,7 @@ import numpy as np
 from coursework.engine.autograd import track
 from coursework.engine.dtypes import FLOAT32, INT32
 from coursework.engine.gate import IndexCheck
+from coursework.engine.memory import View
 from coursework.engine.ops.creation import as_float, as_tensor, device_of
 from coursework.engine.ops.launch import empty, evaluate, reduce
 from coursework.engine.ops.pointwise import Op, apply
@@ -84,7 +85,8 @@ def cross_entropy(
     if reduction == "none":
         result = terms[0].reshape(labels.shape).copy()
     else:
-        result, total_weight = reduce("cross_entropy", "sum", terms, (1,), FLOAT32).reshape(2)
+        sums = reduce("cross_entropy", "sum", terms, (1,), FLOAT32)._view.storage
+        result, total_weight = (Tensor(View(sums, (), (), offset), device) for offset in (0, 1))
         if reduction == "mean":
             divisor = total_weight
             result = evaluate("cross_entropy", "where(w != 0, loss / w, 0)", loss=result, w=divisor)
@@ -93,7 +95,7 @@ def cross_entropy(
         gradient = evaluate(
             "cross_entropy backward",
             "where((w != 0) & (divisor != 0), g * slope / divisor, 0)",
-            w=terms[1, :, None],
+            w=Tensor(View(terms._view.storage, (rows, 1), (1, 0), rows), device),  # terms[1]
             g=g.reshape(g.size, 1),
             slope=slopes,
             divisor=divisor,

@@ -86,13 +86,16 @@ def apply(name: str, op: Op, dtype: DType | None = None, /, **values: Value) -> 
     if dtype != FLOAT32 or not is_tracking():
         return result
 
-    wanted = [
-        (value, formula)
-        for key, formula in op.gradients.items()
-        if isinstance(value := values[key], Tensor) and value.requires_grad
-    ]
-    names = {key for _, formula in wanted for key in parse(formula).variables}
-    saved = {key: value for key, value in {**values, "y": result.detach()}.items() if key in names}
+    wanted: list[tuple[Tensor, str]] = []
+    saved: dict[str, Value] = {}  # only what the wanted gradients use, so that the rest is freed
+    for key, formula in op.gradients.items():
+        if isinstance(value := values[key], Tensor) and value.requires_grad:
+            wanted.append((value, formula))
+            for used in parse(formula).variables:
+                if used != "g":
+                    saved[used] = result.detach() if used == "y" else values[used]
+    if not wanted:
+        return result
 
     def rule(g: Tensor) -> list[Tensor]:
         label = f"{name} backward"

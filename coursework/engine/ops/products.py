@@ -11,10 +11,15 @@ from coursework.errors import DimensionMismatch
 
 
 def _launch(op: str, a: Tensor, b: Tensor) -> Tensor:
-    batch = broadcast_shape("matmul, on its batch axes,", a.shape[:-2], b.shape[:-2])
-    out = empty((*batch, a.shape[-2], b.shape[-1]), FLOAT32, a.device)
-    a.device._gate.launch(op, "matmul", [out._view], [a._view, b._view])
+    left, right = a._view, b._view
+    batch = broadcast_shape("matmul, on its batch axes,", left.shape[:-2], right.shape[:-2])
+    out = empty((*batch, left.shape[-2], right.shape[-1]), FLOAT32, a._device)
+    a._device._gate.launch(op, "matmul", [out._view], [left, right])
     return out
+
+
+def _transposed(x: Tensor) -> Tensor:
+    return Tensor(x._view.swapped(), x._device)
 
 
 def _matrix_product(a: Tensor, b: Tensor) -> Tensor:
@@ -26,8 +31,8 @@ def _matrix_product(a: Tensor, b: Tensor) -> Tensor:
 
     def rule(g: Tensor) -> list[Tensor | None]:
         return [
-            share(g, b.swapaxes(-1, -2), of=a) if for_a else None,
-            share(a.swapaxes(-1, -2), g, of=b) if for_b else None,
+            share(g, _transposed(b), of=a) if for_a else None,
+            share(_transposed(a), g, of=b) if for_b else None,
         ]
 
     reads = [value for value, needed in ((b, for_a), (a, for_b)) if needed]

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from coursework.engine.autograd import track
@@ -43,17 +44,23 @@ def resolve_axis(axis: int, shape: Shape) -> int:
     return resolve_axes(axis, shape)[0]
 
 
-def reshape(x: Tensor, shape: Shape) -> Tensor:
-    """A view where the strides allow one, and otherwise a copy."""
-    asked, before = shape, x.shape
+@lru_cache(maxsize=4096)
+def _resolve_shape(before: Shape, asked: Shape) -> Shape:
+    shape, size = asked, math.prod(before)
     if shape.count(-1) == 1 and (known := -math.prod(shape)) > 0:
-        shape = tuple(x.size // known if length == -1 else length for length in shape)
-    if math.prod(shape) != x.size or min(shape, default=0) < 0:
+        shape = tuple(size // known if length == -1 else length for length in shape)
+    if math.prod(shape) != size or min(shape, default=0) < 0:
         raise DimensionMismatch(
-            f"cannot reshape {before} to {asked}: the lengths must multiply to {x.size}, "
+            f"cannot reshape {before} to {asked}: the lengths must multiply to {size}, "
             "and one of them may be -1 for whatever is left"
         )
-    view = x._view.reshaped(shape)
+    return shape
+
+
+def reshape(x: Tensor, shape: Shape) -> Tensor:
+    """A view where the strides allow one, and otherwise a copy."""
+    before = x._view.shape
+    view = x._view.reshaped(_resolve_shape(before, shape))
     if view is None:
         return reshape(x.copy(), shape)
     return track("reshape", Tensor(view, x._device), [x], lambda g: [reshape(g, before)])

@@ -8,7 +8,7 @@ from coursework.engine import capture
 from coursework.engine.autograd import is_tracking
 from coursework.engine.dtypes import FLOAT32, host_array, widest
 from coursework.engine.ops.creation import as_tensor
-from coursework.engine.ops.launch import evaluate_into, fits
+from coursework.engine.ops.launch import copied, copy_into, fits
 from coursework.engine.ops.pointwise import binary
 from coursework.engine.tensor import Tensor, TensorLike
 from coursework.errors import DimensionMismatch, GradientError, InvalidType
@@ -28,22 +28,25 @@ def check_assignable(target: Tensor, source: Tensor | np.ndarray[Any, Any]) -> N
 
 
 def assign(target: Tensor, values: TensorLike) -> Tensor:
-    gate, as_type = target.device._gate, FLOAT32 if target.dtype == FLOAT32 else None
+    view, device, dtype = target._view, target._device, target._view.storage.dtype
+    as_type = FLOAT32 if dtype is FLOAT32 else None
     source = values if isinstance(values, Tensor) else host_array(values, as_type)
-    check_assignable(target, source)
+    alike = source.shape == view.shape and source.dtype is dtype
+    if not alike:
+        check_assignable(target, source)
     recording = capture.active() is not None
     # A recording holds launches only, so there the values go up first and a kernel copies them.
-    if not isinstance(source, Tensor) and target._view.contiguous and not recording:
-        array = np.broadcast_to(source.astype(target.dtype, copy=False), target.shape)
-        gate.upload("assign", target._view, array)
+    if not isinstance(source, Tensor) and view.contiguous and not recording:
+        array = source if alike else np.broadcast_to(source.astype(dtype, copy=False), view.shape)
+        device._gate.upload("assign", view, array)
         return target
-    source = as_tensor(source, target.device).detach()
-    if source._view.storage is target._view.storage:
-        source = source.copy()  # a kernel must not read what its other threads are writing
-    evaluate_into(target, "assign", "x", x=source)
+    source = as_tensor(source, device)
+    if source._view.storage is view.storage:
+        source = copied(source)  # a kernel must not read what its other threads are writing
+    copy_into(target, "assign", source)
     known = source._view.host_values()
-    if known is not None and target.dtype == known.dtype and target._view.whole and not recording:
-        target._view.storage.host_copy = np.broadcast_to(known, target.shape).flatten()
+    if known is not None and dtype == known.dtype and view.whole and not recording:
+        view.storage.host_copy = (known if alike else np.broadcast_to(known, view.shape)).ravel()
     return target
 
 

@@ -3,6 +3,7 @@
 A rare layout or type, such as a softmax down a strided axis, goes to the NumPy kernel instead.
 """
 
+import ctypes
 import itertools
 import math
 import struct
@@ -67,17 +68,20 @@ class CompiledBackend(Backend[Operand]):
         self._tape: list[tuple[bytes, bool] | Callable[[], None]] | None = None
         self._temporaries: list[Operand] = []
 
-    def allocate(self, count: int, dtype: DType) -> Buffer:
-        return allocate(count, dtype)
-
-    def bind(self, buffer: Buffer, start: int, shape: Shape, strides: Shape) -> Operand:
-        return Operand(buffer, start, shape, strides)
+    allocate = staticmethod(allocate)
+    bind = Operand
 
     def upload(self, target: Operand, values: NDArray[Any]) -> None:
         target.array()[...] = values
 
     def download(self, source: Operand) -> NDArray[Any]:
         return source.array().copy()
+
+    def copy(
+        self, target: Buffer, to: int, source: Buffer, start: int, count: int, dtype: DType
+    ) -> None:
+        size = dtype.itemsize
+        ctypes.memmove(target[1] + to * size, source[1] + start * size, count * size)
 
     def synchronize(self) -> None:
         """A kernel has finished by the time it returns."""
