@@ -6,8 +6,9 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name $(IS_NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
 VENV = .venv
 RUN = $(VENV)/bin/python -m
+INSTALL = $(RUN) pip install --quiet
 
-.PHONY: lab test lint benchmark notebooks binder-link
+.PHONY: lab test lint benchmark notebooks check-installs binder-pins binder-link
 
 lab: $(VENV)/.course
 	@$(RUN) coursework lab $(ARGS)
@@ -28,6 +29,16 @@ benchmark: $(VENV)/.test
 notebooks: $(VENV)/.test
 	$(VENV)/bin/python scripts/refresh_notebooks.py $(ARGS)
 
+check-installs: $(VENV)/bin/uv
+	$(VENV)/bin/python .ci/check_installs.py --thorough $(ARGS)
+
+binder-pins: $(VENV)/bin/uv
+	$(RUN) uv pip compile pyproject.toml --quiet --upgrade --extra fast --extra sentences \
+		--python-version $$(cut -d- -f2 binder/runtime.txt) --python-platform x86_64-manylinux_2_35 \
+		--no-header --no-annotate --output-file $(VENV)/binder-pins.txt
+	{ echo '# Written by `make binder-pins`, from the ranges in pyproject.toml.'; \
+		cat $(VENV)/binder-pins.txt; echo '.[fast,sentences]'; } >binder/requirements.txt
+
 binder-link:
 	@test -n "$(REPOSITORY)" || { echo "Set REPOSITORY at the top of the Makefile first." >&2; exit 1; }
 	@echo "https://mybinder.org/v2/gh/$(REPOSITORY)/HEAD?urlpath=lab/tree/notebooks/00-welcome.ipynb"
@@ -38,14 +49,22 @@ $(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)
 	@touch $@
 
+$(VENV)/bin/uv: $(VENV)/.created
+	$(RUN) pip install --quiet uv
+	@touch $@
+
+# Numba is taken ready-built or not at all: building it needs LLVM, and fails slowly.
 $(VENV)/.course: pyproject.toml $(VENV)/.created
-	$(RUN) pip install --quiet --editable ".[sentences]"
+	@echo "Installing the course into $(VENV). This takes a few minutes."
+	@$(INSTALL) --only-binary numba --only-binary llvmlite --editable ".[fast,sentences]" \
+		>$(VENV)/numba.log 2>&1 || { $(INSTALL) --editable ".[sentences]" && echo \
+		"Numba could not be installed (see $(VENV)/numba.log), so the course will run on NumPy alone."; }
 	@touch $@
 
 $(VENV)/.test: pyproject.toml $(VENV)/.created
-	$(RUN) pip install --quiet --editable ".[test]"
+	$(INSTALL) --editable ".[test]"
 	@touch $@ $(VENV)/.course
 
 $(VENV)/.lint: pyproject.toml $(VENV)/.created
-	$(RUN) pip install --quiet --editable ".[test,lint]"
+	$(INSTALL) --editable ".[test,lint]"
 	@touch $@ $(VENV)/.test $(VENV)/.course

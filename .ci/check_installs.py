@@ -1,0 +1,268 @@
+"""Install the course by each route, into clean environments outside the checkout, and use it there.
+
+python .ci/check_installs.py [--thorough] [ROUTE ...]
+
+It needs uv in this Python, and micromamba for any other Python that the machine lacks.
+"""
+
+import argparse
+import json
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+UV = (sys.executable, "-m", "uv", "--quiet")
+FRONT_PAGE = "00-welcome.ipynb"
+# Where each folder of the source belongs in an environment.
+INSTALLED_AT = {
+    "coursework": "lib/python*/site-packages/coursework",
+    "widgets/coursework_widgets": "lib/python*/site-packages/coursework_widgets",
+    "notebooks": "share/coursework/notebooks",
+}
+
+
+class Failure(Exception):
+    """A route does not work."""
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise Failure(problem)
+
+
+def run(*command: str | Path, cwd: Path, env: dict[str, str] | None = None) -> str:
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
+    require(done.returncode == 0, f"{' '.join(map(str, command))}\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def snapshot(source: Path) -> None:
+    """The working tree as a repository of its own, so that uncommitted work is checked too."""
+    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in listed.split("\0"):
+        if (ROOT / name).is_file():
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, source / name)
+    git = ("git", "-c", "user.name=check", "-c", "user.email=", "-c", "commit.gpgsign=false")
+    for arguments in (["init"], ["add", "."], ["commit", "--no-verify", "--message=Snapshot"]):
+        run(*git, *arguments, cwd=source)
+
+
+class Installation:
+    """An environment, and an empty folder to work in, with none of this user's settings."""
+
+    def __init__(self, folder: Path, source: Path, thorough: bool) -> None:
+        self.folder, self.source, self.thorough = folder, source, thorough
+        self.prefix = folder / "environment"
+        folder.mkdir()
+        theirs = ("PYTHON", "JUPYTER", "COURSEWORK", "MAKE", "VIRTUAL_ENV")
+        own = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR", "COURSEWORK_HOME")
+        self.variables = {
+            **{name: text for name, text in os.environ.items() if not name.startswith(theirs)},
+            **{name: str(folder / name.lower()) for name in own},
+            "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+
+    def run(self, *command: str | Path) -> str:
+        return run(*command, cwd=self.folder, env=self.variables)
+
+    def python(self, version: str) -> str:
+        try:
+            return self.run(*UV[:-1], "python", "find", "--system", version).strip()
+        except Failure:
+            prefix = self.folder / "python"
+            options = ("--yes", "--channel=conda-forge", f"--prefix={prefix}")
+            self.run("micromamba", "create", *options, f"python={version}")
+            return str(prefix / "bin" / "python")
+
+    def install(self, version: str, *requirements: str | Path) -> None:
+        """With pip when there is time, since that is what a learner has."""
+        if self.thorough:
+            self.run(self.python(version), "-m", "venv", self.prefix)
+            command = (str(self.prefix / "bin" / "pip"), "install")
+            run(*command, *requirements, cwd=self.source, env=self.variables)
+        else:
+            self.run(*UV, "venv", "--python", self.python(version), self.prefix)
+            run(*UV, "pip", "install", f"--python={self.prefix}", *requirements, cwd=self.source)
+        self.check_files()
+
+    def versions(self) -> dict[str, str]:
+        listed = self.run(*UV[:-1], "pip", "list", f"--python={self.prefix}", "--format=json")
+        return {package["name"]: package["version"] for package in json.loads(listed)}
+
+    def check_files(self) -> None:
+        """Every module, data file, kernel source, widget asset and lesson arrived whole."""
+        for name, pattern in INSTALLED_AT.items():
+            places = list(self.prefix.glob(pattern))
+            require(places, f"{name} was not installed")
+            for file in run("git", "ls-files", cwd=self.source / name).splitlines():
+                copy, original = places[0] / file, (self.source / name / file).read_bytes()
+                require(copy.is_file() and copy.read_bytes() == original, f"{copy} is not whole")
+
+    @contextmanager
+    def serving(self, *command: str | Path) -> Iterator[Callable[[str], tuple[str, str]]]:
+        """Start JupyterLab on loopback. Yield what fetches a path: its last address and text."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        token, log = secrets.token_hex(), self.folder / "server.log"
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener.addheaders = [("Authorization", f"token {token}")]
+
+        def fetch(path: str) -> tuple[str, str]:
+            with opener.open(f"http://127.0.0.1:{port}{path}", timeout=120) as response:
+                return response.url, response.read().decode()
+
+        options = ("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}")
+        with log.open("w") as output:
+            server = subprocess.Popen(
+                [*command, *options, "--ServerApp.port_retries=0"],
+                cwd=self.folder,
+                env=self.variables | {"JUPYTER_TOKEN": token},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        try:
+            deadline = time.monotonic() + 300
+            while True:
+                try:
+                    fetch("/api")
+                    break
+                except OSError:
+                    is_starting = server.poll() is None and time.monotonic() < deadline
+                    require(is_starting, f"JupyterLab did not start:\n{log.read_text()}")
+                    time.sleep(0.2)
+            yield fetch
+        finally:
+            server.terminate()
+            server.wait()
+
+    def check_server(self, front_page: str, *command: str | Path) -> None:
+        with self.serving(*command) as fetch:
+            address, page = fetch("/")
+            require(f"/lab/tree/{front_page}" in address, f"JupyterLab opens on {address}")
+            for extension in ("anywidget", "@jupyter-widgets/jupyterlab-manager"):
+                require(f'"name": "{extension}"' in page, f"JupyterLab lacks {extension}")
+            notebook = json.loads(fetch(f"/api/contents/{front_page}")[1])
+            require(notebook["content"]["cells"], "the front page is empty")
+
+    def check_lessons(self, folder: str, numbers: str, *launcher: Path) -> None:
+        """Run the lessons with these numbers, or all of them when there is time."""
+        lessons = sorted(path.name for path in (self.folder / folder).glob("*.ipynb"))
+        shipped = sorted(path.name for path in (self.source / "notebooks").glob("*.ipynb"))
+        require(lessons == shipped, f"the learner got only {lessons}")
+        chosen = [name for name in lessons if self.thorough or name[:2] in numbers.split()]
+        self.run(*launcher, "jupyter", "execute", *(f"{folder}/{name}" for name in chosen))
+
+    def check_commands(self, lab: str, numbers: str) -> None:
+        self.run("coursework", "doctor")
+        results = json.loads(self.run("coursework", "run", lab, "--backend=cpu", "--json"))
+        require(results.pop("backend") == "cpu" and results, f"{lab} gave no results")
+        self.check_server(FRONT_PAGE, "coursework", "lab", "--")
+        self.check_lessons("lessons", numbers)
+
+
+# Between them, the routes' labs and lessons read every shipped data set and model.
+
+
+def wheel(course: Installation) -> None:
+    """A wheel built from the source archive: Python 3.13, the newest packages, and no extras"""
+    course.run(*UV, "build", "--out-dir=dist", course.source)
+    course.install("3.13", *course.folder.glob("dist/*.whl"))
+    require("numba" not in course.versions(), "Numba came without being asked for")
+    course.check_commands("syllables", "01 12")
+
+
+def git(course: Installation) -> None:
+    """A git URL: Python 3.11, and the lowest declared version of each dependency"""
+    project = tomllib.loads((course.source / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    floors = []
+    for declared in [*project["dependencies"], *extras["fast"], *extras["sentences"]]:
+        require(">=" in declared, f"{declared} has no lowest version")
+        floors.append(re.sub(r",<[\d.]+", "", declared).replace(">=", "=="))
+    address = f"{project['name']}[fast,sentences] @ git+{course.source.as_uri()}"
+    course.install("3.11", address, *floors)
+    course.check_commands("optimizers", "14")
+
+
+def binder(course: Installation) -> None:
+    """Binder, as far as can be without Docker: its recipe, its pins and its front page"""
+    folder = course.source / "binder"
+    version = (folder / "runtime.txt").read_text().strip().removeprefix("python-")
+    tool = ("tool", "run", "--isolated", f"--python={sys.executable}", "--from=jupyter-repo2docker")
+    options = "--no-build --user-id=1000 --user-name=jovyan"
+    recipe = course.run(*UV, *tool, "sh", "-c", f'repo2docker {options} "$0" 2>&1', course.source)
+    for part in (
+        f"python={version}",
+        "binder/requirements.txt",
+        "binder/postBuild",
+        "binder/start",
+    ):
+        require(part in recipe, f"Binder's recipe lacks {part}")
+
+    course.install(version, "--requirement", folder / "requirements.txt")
+    pins = (folder / "requirements.txt").read_text().splitlines()
+    installed = course.versions().items()
+    loose = {name for name, found in installed if f"{name}=={found}" not in pins}
+    loose -= {"tensor-coursework", "pip"}
+    require(not loose, f"Binder does not pin {', '.join(sorted(loose))}; run `make binder-pins`")
+
+    shutil.copytree(course.source / "notebooks", course.folder / "notebooks")
+    course.run(folder / "postBuild")
+    course.run(folder / "start", "coursework", "doctor")
+    course.check_server(f"notebooks/{FRONT_PAGE}", folder / "start", "jupyter", "lab")
+    course.check_lessons("notebooks", "00", folder / "start")
+
+
+def make(course: Installation) -> None:
+    """`make lab` in a clone, where Numba cannot be installed"""
+    course.run("git", "clone", course.source, "clone")
+    (course.folder / "constraints.txt").write_text("numba<0\n")
+    course.variables["PIP_CONSTRAINT"] = str(course.folder / "constraints.txt")
+    said = course.run("make", "-C", "clone", "lab", f"VENV={course.prefix}", "ARGS=-- --version")
+    require(said.count("Numba could not be installed") == 1, f"no notice in:\n{said}")
+    require("numba" not in course.versions(), "Numba was installed after all")
+    require((course.folder / "clone/lessons" / FRONT_PAGE).is_file(), "no lessons were copied")
+
+
+def main() -> int:
+    routes = {route.__name__: route for route in (wheel, git, binder, make)}
+    parser = argparse.ArgumentParser(description="Check each way of installing the course.")
+    parser.add_argument("routes", metavar="ROUTE", nargs="*", help=", ".join(routes))
+    parser.add_argument("--thorough", action="store_true", help="pip, every lesson, and `make lab`")
+    options = parser.parse_args()
+    if unknown := set(options.routes) - set(routes):
+        parser.error(f"there is no route {', '.join(unknown)}; choose from {', '.join(routes)}")
+    failed = False
+    with tempfile.TemporaryDirectory() as scratch:
+        source = Path(scratch, "source")
+        snapshot(source)
+        for name in options.routes or [
+            name for name in routes if options.thorough or name != "make"
+        ]:
+            started = time.monotonic()
+            try:
+                routes[name](Installation(Path(scratch, name), source, options.thorough))
+                outcome = f"works ({time.monotonic() - started:.0f} s)"
+            except (Failure, OSError) as error:
+                failed, outcome = True, f"FAILED\n{error}"
+            print(f"{routes[name].__doc__}: {outcome}", flush=True)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
