@@ -13,12 +13,23 @@ from typing import Any
 
 from coursework.errors import InvalidArgument, InvalidType
 from coursework.exercises.checker import grade
-from coursework.exercises.exercise import Exercise
+from coursework.exercises.exercise import Exercise, Invariant, Mistake
 from coursework.exercises.lessons import EXERCISES
+from coursework.exercises.private import define
 from coursework.exercises.progress.footnote import remember
 from coursework.exercises.verdict import Code, Hints, NotPassed, Verdict
 
-__all__ = ["NotPassed", "Verdict", "catalog", "check", "hint", "solution"]
+__all__ = [
+    "Invariant",
+    "Mistake",
+    "NotPassed",
+    "Verdict",
+    "catalog",
+    "check",
+    "define",
+    "hint",
+    "solution",
+]
 
 _BY_NAME = {exercise.name: exercise for exercise in EXERCISES}
 _hints_shown: Counter[str] = Counter()

@@ -23,6 +23,7 @@ from coursework.exercises.trial import Trial, attempt
 from coursework.exercises.verdict import Status, Verdict
 
 _DOES_NOTHING = {"NOP", "LOAD_CONST", "RETURN_VALUE", "RETURN_CONST"}
+HOW_TO_START = "Write the function's body, run its cell, then run this one again."
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,11 +135,9 @@ class Grading:
             yield from (verdict for verdict in map(stage, cases) if verdict is not None)
 
     def attempted(self, case: Case) -> Verdict | None:
-        if isinstance(case.actual.error, NotImplementedError) or _is_empty(self.function):
-            summary = (
-                "Write the function's body, run its cell, then run this one again. "
-                f'Stuck? Try `exercises.hint("{self.exercise.name}")`.'
-            )
+        # Not a subclass, such as the one that input() raises where nobody can answer it.
+        if type(case.actual.error) is NotImplementedError or _is_empty(self.function):
+            summary = f'{HOW_TO_START} Stuck? Try `exercises.hint("{self.exercise.name}")`.'
             if (unwritten := _raiser(case.actual.error)) not in (None, _name_of(self.function)):
                 summary = f"It calls `{unwritten}`, which is not written yet. Solve that first."
             return Verdict(self.exercise.name, "unattempted", summary)

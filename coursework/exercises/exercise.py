@@ -1,6 +1,8 @@
 """What an exercise is made of."""
 
+import ast
 import inspect
+import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +14,8 @@ Function = Callable[..., Any]
 # Arguments by name, in order. Arrays reach the function as tensors, and the rest as they are.
 Example = dict[str, Any]
 Examples = Callable[[np.random.Generator], Iterable[Example]]
+
+NO_LESSON = -1  # the lesson of an instructor's private exercise
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Exercise:
     lean: bool = False  # no kernel may write over twice as much as the solution's largest
     memory_margin: float | None = None  # peak memory may be this many times the solution's
     scenario: Scenario | None = None
+    points: float = 1
 
     @property
     def name(self) -> str:
@@ -84,13 +89,19 @@ class Exercise:
 
     @property
     def solution_source(self) -> str:
-        return inspect.getsource(self.solution).rstrip()
+        return textwrap.dedent(inspect.getsource(self.solution)).rstrip()
 
     @property
     def stub(self) -> str:
         """The cell that a learner starts from: the solution, up to the end of its docstring."""
-        signature, task, _ = self.solution_source.split('"""', 2)
-        return f'{signature}"""{task}"""\n    raise NotImplementedError'
+        source = self.solution_source
+        nodes = ast.walk(ast.parse(source))
+        task = next(node for node in nodes if isinstance(node, ast.FunctionDef)).body[0]
+        lines = source.encode().splitlines()[: task.end_lineno]  # columns count bytes
+        indent = lines[task.lineno - 1][: task.col_offset]
+        lines[-1] = lines[-1][: task.end_col_offset]
+        return b"\n".join([*lines, indent + b"raise NotImplementedError"]).decode()
 
     def __repr__(self) -> str:
-        return f"<Exercise {self.name}, lesson {self.lesson:02d}: {self.title}>"
+        place = "private" if self.lesson == NO_LESSON else f"lesson {self.lesson:02d}"
+        return f"<Exercise {self.name}, {place}: {self.title}>"
