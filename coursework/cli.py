@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import coursework as cw
 from coursework import doctor, workspace
+from coursework.exercises.grading import commands as grading
 from coursework.exercises.progress import store, summary
 from coursework.exercises.progress.record import Record, parse
 from coursework.exercises.progress.restore import restore
@@ -31,8 +32,9 @@ def _parser() -> argparse.ArgumentParser:
         "lab",
         help="copy the lessons to a folder and open JupyterLab",
         usage="coursework lab [DIR] [--backend B] [-- JUPYTER_ARGS]",
-        description="Copy the lessons to DIR and open JupyterLab there. A lesson that is already "
-        "in DIR is never overwritten; delete or rename it to get a fresh copy.",
+        description="Copy the lessons to DIR and open JupyterLab there. After an upgrade, new "
+        "lessons are added and untouched ones refreshed. One that you have edited is kept; rename "
+        "it to get a fresh copy.",
         epilog="Arguments after -- go to JupyterLab, as in: coursework lab -- --no-browser",
     )
     lab.add_argument("folder", metavar="DIR", nargs="?", default="lessons", help="default: lessons")
@@ -72,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     merge.add_argument(
         "--lessons", metavar="DIR", help="put the code into DIR's unsolved exercises"
     )
+    grading.add_to(commands.add_parser)
     return parser
 
 
@@ -104,8 +107,7 @@ def _run(lab: str, backend: str | None, as_json: bool) -> None:
 
 def _lab(folder: Path, backend: str | None, jupyter_arguments: list[str]) -> None:
     _device(backend)  # fail here, in one line, and not in every notebook
-    copied, kept = workspace.copy_lessons(folder)
-    print(f"Lessons in {folder}: {len(copied)} copied, {len(kept)} left as they were.", flush=True)
+    print(workspace.update_lessons(folder).summary, flush=True)
     if backend is not None:
         os.environ["COURSEWORK_BACKEND"] = backend
     if os.environ.get("COURSEWORK_HOME"):  # kernels start in another folder
@@ -196,6 +198,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             _run(options.lab, options.backend, options.json)
         elif options.command == "progress":
             return 0 if _progress(options) else 1
+        elif options.command == "grade":
+            grading.grade(options)
+        elif options.command == "handout":
+            grading.handout(options)
         elif options.command == "doctor":
             lines, healthy = doctor.examine()
             print("\n".join(lines))

@@ -143,7 +143,7 @@ def launches(monkeypatch, tmp_path):
 def test_lab_copies_the_lessons_and_passes_arguments_on(launches, tmp_path):
     assert cli.main(["lab", "--backend", "cpu", "--", "--no-browser", "--port", "9000"]) == 0
     folder = tmp_path.resolve() / "lessons"
-    assert sorted(path.name for path in folder.iterdir()) == [path.name for path in NOTEBOOKS]
+    assert sorted(path.name for path in folder.glob("[!.]*")) == [path.name for path in NOTEBOOKS]
     assert launches == [
         [
             f"--ServerApp.root_dir={folder}",
@@ -164,6 +164,19 @@ def test_lab_keeps_edits_and_restores_what_is_missing(launches, tmp_path):
     cli.main(["lab", str(folder)])
     assert edited.read_text() == "my work"
     assert deleted.read_bytes() == NOTEBOOKS[2].read_bytes()
+
+
+def test_lab_refreshes_an_untouched_lesson_and_says_so(launches, tmp_path, monkeypatch, capsys):
+    shipped = tmp_path / NOTEBOOKS[0].name
+    shipped.write_bytes(NOTEBOOKS[0].read_bytes())
+    monkeypatch.setattr(workspace, "shipped_lessons", lambda: [shipped])
+    cli.main(["lab"])
+    shipped.write_bytes(shipped.read_bytes().replace(b"x * 2", b"x * 3"))
+    cli.main(["lab"])
+    assert (tmp_path / "lessons" / shipped.name).read_bytes() == shipped.read_bytes()
+    first, second, *_ = capsys.readouterr().out.splitlines()
+    assert first.endswith(": 1 added.")
+    assert second.endswith(": 1 refreshed.")
 
 
 def test_a_copy_cut_short_leaves_no_lesson_behind(monkeypatch, tmp_path):

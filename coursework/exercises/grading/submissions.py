@@ -1,0 +1,119 @@
+"""Find each student's notebooks, and read their code. Nothing here writes to a submission."""
+
+import json
+import os
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from coursework.errors import InvalidArgument
+
+FEEDBACK_SUFFIX = "-feedback"
+_LARGEST_FILE = 200 * 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Notebook:
+    name: str
+    cells: dict[int, str]  # each code cell, by its place among all the cells, from 1
+    problem: str | None = None  # why it could not be read
+
+    def mentions(self, name: str) -> bool:
+        return any(re.search(rf"\b{name}\b", cell) for cell in self.cells.values())
+
+    def cell_defining(self, name: str) -> int | None:
+        """Judged from the text, so that a cell with a syntax error counts. The last, of several."""
+        pattern = re.compile(rf"^([ \t]*def +{name}\b|{name} *= *lambda\b)", re.MULTILINE)
+        return max((n for n, cell in self.cells.items() if pattern.search(cell)), default=None)
+
+
+@dataclass(frozen=True)
+class Submission:
+    student: str
+    notebooks: tuple[Notebook, ...]
+    folder: Path | None = None  # the student's own, if they have one
+
+
+def _is_clutter(name: str) -> bool:
+    """Jupyter's checkpoints, environments, and what macOS adds to an archive."""
+    return name.startswith(".") or name in ("__MACOSX", "__pycache__", "site-packages")
+
+
+def _is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not _is_clutter(name))
+        yield from (Path(parent, name) for name in sorted(names) if not _is_clutter(name))
+
+
+def _code_cells(data: bytes) -> dict[int, str]:
+    """More lenient than nbformat, which needs metadata that has no bearing on a mark."""
+    cells = {}
+    for number, cell in enumerate(json.loads(data)["cells"], start=1):
+        if cell.get("cell_type", "code") == "code":
+            source = "".join(cell.get("source") or "").encode(errors="replace").decode()
+            cells[number] = source.replace("\r\n", "\n").replace("\r", "\n")
+    return cells
+
+
+def _read(path: Path, name: str) -> Notebook:
+    try:
+        if not path.is_file():
+            problem = "is not an ordinary file"
+        elif path.stat().st_size > _LARGEST_FILE:
+            problem = f"is larger than {_LARGEST_FILE // 2**20} MB"
+        else:
+            return Notebook(name, _code_cells(path.read_bytes()))
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}"
+    except (ValueError, RecursionError) as error:
+        problem = f"is not valid JSON: {error}"
+    except (LookupError, TypeError, AttributeError):
+        problem = "is JSON, but not a notebook of format 4"
+    return Notebook(name, {}, f"the file {problem}")
+
+
+def find(folder: Path) -> tuple[list[Submission], list[str]]:
+    """The submissions in order of name, and the names of the files that belong to none."""
+    if not folder.is_dir():
+        raise InvalidArgument(f"{folder} is not a folder; name the folder of submissions, unzipped")
+    entries = sorted(entry for entry in folder.iterdir() if not _is_clutter(entry.name))
+    # Beside a folder s001, the file s001.ipynb keeps its whole name, so that IDs stay distinct.
+    claims = Counter(entry.stem if _is_notebook(entry) else entry.name for entry in entries)
+    submissions, ignored = [], []
+    for entry in entries:
+        if entry.is_dir():
+            paths = filter(_is_notebook, _files(entry))
+            notebooks = tuple(_read(path, path.relative_to(entry).as_posix()) for path in paths)
+            if notebooks or not entry.name.endswith(FEEDBACK_SUFFIX):
+                submissions.append(Submission(entry.name, notebooks, entry))
+        elif _is_notebook(entry):
+            student = entry.name if claims[entry.stem] > 1 else entry.stem
+            submissions.append(Submission(student, (_read(entry, entry.name),)))
+        elif entry.suffix != ".csv":
+            ignored.append(entry.name)
+    if not any(submission.notebooks for submission in submissions):
+        raise InvalidArgument(f"there are no notebooks (.ipynb) in {folder} or its folders")
+    return submissions, ignored
+
+
+def copy_files(submission: Submission, notebook: Notebook, target: Path) -> Path:
+    """Copy the modules and data that a notebook may need. Return the folder to run it in."""
+    place = (target / notebook.name).parent
+    place.mkdir(parents=True, exist_ok=True)
+    if submission.folder is None:
+        return place
+    for path in _files(submission.folder):
+        # A link is copied as its contents, so that no write can get back to the submission.
+        is_readable = path.is_file() and os.access(path, os.R_OK)
+        if is_readable and not _is_notebook(path) and path.stat().st_size <= _LARGEST_FILE:
+            copy = target / path.relative_to(submission.folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+    return place
