@@ -194,7 +194,8 @@ def git(course: Installation) -> None:
     for declared in [*project["dependencies"], *extras["fast"], *extras["sentences"]]:
         require(">=" in declared, f"{declared} has no lowest version")
         floors.append(re.sub(r",<[\d.]+", "", declared).replace(">=", "=="))
-    address = f"{project['name']}[fast,sentences] @ git+{course.source.as_uri()}"
+    # The pip that comes with Python 3.11 refuses this form of URL without a host.
+    address = f"{project['name']}[fast,sentences] @ git+file://localhost{course.source}"
     course.install("3.11", address, *floors)
     course.check_commands("optimizers", "14")
 
