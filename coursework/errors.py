@@ -88,6 +88,13 @@ class UnreadableFile(CourseworkError, ValueError):
     """A data file is missing, damaged or of another kind."""
 
 
+class UnknownColumn(CourseworkError, KeyError):
+    """A table has no column of that name."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would show the message in quotes
+
+
 class InvalidLearningRate(InvalidArgument):
     """The rate is not finite and positive."""
 

@@ -4,5 +4,18 @@ from coursework.data.audio import read_wav, speech
 from coursework.data.chess_games import ChessPositions, chess
 from coursework.data.english import Words, words
 from coursework.data.handwriting import Digits, digits
+from coursework.data.tables import Table, penguins, read_table
 
-__all__ = ["ChessPositions", "Digits", "Words", "chess", "digits", "read_wav", "speech", "words"]
+__all__ = [
+    "ChessPositions",
+    "Digits",
+    "Table",
+    "Words",
+    "chess",
+    "digits",
+    "penguins",
+    "read_table",
+    "read_wav",
+    "speech",
+    "words",
+]
