@@ -12,7 +12,7 @@ GPUS = [name for name in backends() if name != "cpu"]
 CHEAP = ["backend-training", "padding-masks"]
 TIMES = {"host_microseconds", "times_real_time"}
 # Rounding differs between backends, and hundreds of training steps magnify it. Counts are exact.
-TRAINED = {"optimizers", "chess", "replay", "syllables", "words"}
+TRAINED = {"optimizers", "chess", "replay", "syllables", "tables", "words"}
 # These two change on the CPU as well, if the first weights change in their last bit.
 SAMPLED_WORDS, TALLY_OF_GUESSES = "invented", "changed_predictions"
 

@@ -30,4 +30,5 @@ LESSONS = (
     Lesson("13-capture-and-replay.ipynb", "Capture and replay"),
     Lesson("14-streaming-state.ipynb", "Streaming state", core=False),
     Lesson("15-real-transformer.ipynb", "Padding in a real transformer", core=False),
+    Lesson("16-your-own-data.ipynb", "Your own data", core=False),
 )

@@ -7,7 +7,18 @@ from collections.abc import Callable
 from typing import Any
 
 from coursework.engine.device import Device
-from coursework.labs import chess, digits, line, padding, replay, sentences, syllables, voice, words
+from coursework.labs import (
+    chess,
+    digits,
+    line,
+    padding,
+    replay,
+    sentences,
+    syllables,
+    tables,
+    voice,
+    words,
+)
 
 # What `coursework run` offers. The first line of each docstring is its help.
 REPORTS: dict[str, Callable[[Device], dict[str, Any]]] = {
@@ -18,6 +29,7 @@ REPORTS: dict[str, Callable[[Device], dict[str, Any]]] = {
     "replay": replay.report,
     "sentences": sentences.report,
     "syllables": syllables.report,
+    "tables": tables.report,
     "voice": voice.report,
     "words": words.report,
 }

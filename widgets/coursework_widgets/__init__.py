@@ -14,6 +14,7 @@ from coursework_widgets.lessons.sparse import ChessEvaluator, FirstLayers
 from coursework_widgets.lessons.stability import Guards, PoisonedBatch
 from coursework_widgets.lessons.streams import Listener, Loudness
 from coursework_widgets.lessons.syllables import PaddedLoss, SyllableCounter
+from coursework_widgets.lessons.tables import OwnTable, Penguins
 from coursework_widgets.lessons.tensors import NearestDigit, SmallPrograms
 from coursework_widgets.lessons.training import DigitClassifier, LineFit, Readbacks, YourLineFit
 from coursework_widgets.lessons.words import WordInventor
@@ -38,9 +39,11 @@ __all__ = [
     "Loudness",
     "NearestDigit",
     "OptimizerRace",
+    "OwnTable",
     "PaddedLoss",
     "PaddedScores",
     "PaddedValues",
+    "Penguins",
     "PoisonedBatch",
     "Prediction",
     "Progress",

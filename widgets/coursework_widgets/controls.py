@@ -23,7 +23,9 @@ class Control:
         names = ("kind", "label", "colour", "group")
         return {name: getattr(self, name) for name in names} | {"options": list(self.options)}
 
-    def position(self) -> int | str | None:
+    def position(self) -> int | str | dict[str, Any] | None:
+        if self.kind == "menu":
+            return dict(self.get())
         if self.kind == "text":
             return str(self.get())
         # By their text, because NaN is an option and is not equal to itself.
@@ -33,6 +35,8 @@ class Control:
     def choose(self, message: dict[str, Any]) -> None:
         if self.kind == "file":
             self.set((message["name"], message["data"], message["whole"]))
+        elif self.kind == "menu":
+            self.set(message["position"])
         elif self.kind == "text":
             self.set(message["text"])
         else:
@@ -53,6 +57,21 @@ def choice(
     label: str, options: Mapping[str, Any], get: Callable[[], Any], set: Callable[[Any], object]
 ) -> Control:
     return Control("choice", label, options, get, set)
+
+
+def menu(
+    label: str,
+    labels: Callable[[], Mapping[str, str]],
+    get: Callable[[], str],
+    set: Callable[[str], object],
+) -> Control:
+    """A choice whose options can change, so each frame carries them. `labels` maps them to text."""
+
+    def state() -> dict[str, Any]:
+        options = labels()
+        return {"options": list(options.values()), "chosen": list(options).index(get())}
+
+    return Control("menu", label, {}, state, lambda position: set(list(labels())[position]))
 
 
 def switch(

@@ -81,6 +81,10 @@ class Dashboard(anywidget.AnyWidget):
             else:
                 self.act(message["action"])
 
+    def announce(self, text: str) -> None:
+        """Answer a control just beneath it, where an error would be, until the next one is used."""
+        self._failure = panels.note(text)
+
     @contextmanager
     def working(self) -> Iterator[None]:
         """Do some work and then draw. Jupyter would hide an error here, so the widget shows it."""

@@ -40,6 +40,7 @@ _LOOKS = {
     "no sum mask": ("No sum mask", "orange"),
     "causal": ("Causal", "green"),
     "looks ahead": ("Looks ahead", "orange"),
+    "shuffled": ("Shuffled target", "orange"),
     "yours": ("Yours", "ink"),
     "your momentum": ("Your momentum", "ink"),
     "your adamw": ("Your Adam", "ink"),

@@ -27,6 +27,19 @@ function choice({ label, options }, choose) {
   return { element, show: (chosen) => inputs.forEach((input, position) => (input.checked = position === chosen)) };
 }
 
+function menu({ label }, choose) {
+  const select = html("select", { "aria-label": label, change: () => choose(select.selectedIndex) });
+  let listed = null;
+  // Only a change is shown, or each frame would disturb the open list.
+  function show({ options, chosen }) {
+    const outline = JSON.stringify(options);
+    if (outline !== listed) select.replaceChildren(...options.map((text) => html("option", {}, text)));
+    listed = outline;
+    if (select.selectedIndex !== chosen) select.selectedIndex = chosen;
+  }
+  return { element: html("label", { class: "cw-menu" }, html("span", { class: "cw-label" }, label), select), show };
+}
+
 function toggle({ label, colour }, choose) {
   const input = html("input", { type: "checkbox", change: () => choose(input.checked ? 1 : 0) });
   const element = html("label", { class: `cw-switch cw-${colour ?? "blue"}` }, input, label);
@@ -61,7 +74,7 @@ function file({ label }, choose) {
 }
 
 export function createControls(descriptions, send) {
-  const makers = { slider, choice, switch: toggle, button, file, text };
+  const makers = { slider, choice, menu, switch: toggle, button, file, text };
   const element = html("div", { class: "cw-controls" });
   const groups = new Map();
   const controls = descriptions.map((description, index) => {
