@@ -60,7 +60,7 @@ def mark_all(
 
     async def supervise(progress: tqdm) -> None:
         loop, interrupted = asyncio.get_running_loop(), asyncio.Event()
-        workers = [asyncio.create_task(work(progress)) for _ in submissions[:jobs]]
+        workers = [asyncio.create_task(work(progress)) for _ in range(jobs)]
         finished = asyncio.gather(*workers)
         with _on_signals(lambda: loop.call_soon_threadsafe(interrupted.set)):
             interrupt = asyncio.create_task(interrupted.wait())

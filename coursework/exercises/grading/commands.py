@@ -140,7 +140,7 @@ def grade(options: argparse.Namespace) -> None:
     chosen = selection.choose(lessons, options.exercises, found)
     book = Gradebook(options.out, chosen.exercises)
     limits = Limits(options.timeout, options.memory)
-    jobs = options.jobs or batch.default_jobs(limits)
+    jobs = min(options.jobs or batch.default_jobs(limits), len(found))
     if ignored:
         _say(f"Not notebooks, so not graded: {', '.join(ignored)}")
     _say(f"Grading {counted(len(found), 'submission')} on {_describe(chosen)}, {jobs} at a time.")
