@@ -6,11 +6,13 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 import coursework as cw
 from coursework import doctor, workspace
+from coursework.engine.backends.compiled import compile_kernels
 from coursework.exercises.grading import commands as grading
 from coursework.exercises.progress import store, summary
 from coursework.exercises.progress.record import Record, parse
@@ -58,6 +60,18 @@ def _parser() -> argparse.ArgumentParser:
             "(default: $COURSEWORK_BACKEND, else auto)",
         )
     commands.add_parser("doctor", help="show versions, and which backends are usable")
+
+    compiling = commands.add_parser(
+        "compile",
+        help="compile the CPU's fast kernels now, and not in the background",
+        description="Compile the CPU's fast kernels, once, into $COURSEWORK_CACHE: by default "
+        "your user cache folder. Until then the slower NumPy kernels serve.",
+    )
+    compiling.add_argument(
+        "--shared",
+        action="store_true",
+        help="keep them in this Python's own folder, for all its users: for a server or an image",
+    )
 
     progress = commands.add_parser(
         "progress",
@@ -198,7 +212,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             _run(options.lab, options.backend, options.json)
         elif options.command == "progress":
             return 0 if _progress(options) else 1
+        elif options.command == "compile":
+            for path in compile_kernels(options.shared):
+                print(f"The fast kernels are ready in {path}", flush=True)
         elif options.command == "grade":
+            with suppress(cw.errors.BackendUnavailable, OSError):  # or each kernel would try to
+                list(compile_kernels())
             grading.grade(options)
         elif options.command == "handout":
             grading.handout(options)

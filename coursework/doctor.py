@@ -30,6 +30,11 @@ def examine() -> tuple[list[str], bool]:
         except PackageNotFoundError:
             rows[package], healthy = "missing: install coursework again to get it", False
 
+    try:
+        rows["numba"] = version("numba")
+    except PackageNotFoundError:
+        rows["numba"] = "not installed (optional)"
+
     backends = {name: _try_backend(name) for name in sorted(NAMES)}
     try:
         backends["default"] = cw.default_device().backend

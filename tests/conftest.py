@@ -1,5 +1,6 @@
 """No test, and no kernel or command that one starts, sees the progress of whoever runs them."""
 
+import contextlib
 import itertools
 import os
 
@@ -17,9 +18,20 @@ _SLOWEST = (
     "tests/test_notebooks.py",
     "tests/browser/",
     "tests/engine/test_replay_programs.py",
+    "tests/grading/",
+    "tests/compiled/",
     "tests/claims/",
     "tests/webgpu/test_lessons.py",
 )
+
+
+def pytest_configure():
+    """Otherwise a first run would test the NumPy kernels twice, and the compiled ones never."""
+    from coursework.engine.backends.compiled import compile_kernels
+    from coursework.errors import BackendUnavailable
+
+    with contextlib.suppress(BackendUnavailable):  # which tests/compiled reports
+        list(compile_kernels())
 
 
 def pytest_collection_modifyitems(items):

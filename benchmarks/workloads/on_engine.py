@@ -38,7 +38,9 @@ def stream_step(workload: Workload, device: cw.Device, mode: str) -> Callable[[]
     """`mode` is "eager" or "called"."""
     (x,), (width, _) = workload.batch, workload.parameters[0].shape
     cell, head = cw.nn.LSTMCell(width, width, device=device), cw.nn.Linear(width, 1, device=device)
-    for tensor, array in zip(cell.parameters() + head.parameters(), workload.parameters, strict=True):
+    for tensor, array in zip(
+        cell.parameters() + head.parameters(), workload.parameters, strict=True
+    ):
         tensor.assign(array).requires_grad = False
     state = cw.LstmState.zeros(width, len(x), device=device)
     h, c = state.h, state.c

@@ -15,7 +15,6 @@ from coursework.engine.ops.shapes import whole_numbers
 from coursework.engine.tensor import Tensor
 from coursework.errors import DimensionMismatch, InvalidType
 
-
 _ARRAYS = (Tensor, np.ndarray)
 
 

@@ -65,7 +65,8 @@ def track(
     """Attach a gradient rule to `result`. `reads` are the tensors whose values the rule uses.
 
     A rule that needs the result must hold `result.detach()`. Holding the result itself would make
-    a reference cycle, and its memory would outlive the step.
+    a reference cycle, and its memory would outlive the step. It must hold tensors and not bare
+    views, because a recording reuses the memory that no tensor refers to.
     """
     for value in inputs if _tracking.get() else ():
         if value.requires_grad:

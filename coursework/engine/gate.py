@@ -129,7 +129,9 @@ class Gate:
 
     def read_back(self, op: str, source: View) -> NDArray[Any]:
         if capture.active() is not None:
-            fix = "use cw.where, not an `if`" if op == "bool" else "return it and read it afterwards"
+            fix = (
+                "use cw.where, not an `if`" if op == "bool" else "return it and read it afterwards"
+            )
             problem = f"no kernel has run, so there is no value to print or read; {fix}"
             capture.refuse(problem, ReadbackDuringCapture)
         self.counters.totals["readback_bytes"] += source.nbytes

@@ -144,7 +144,9 @@ class Jit:
 
     def _by_name(self, args: Any, kwargs: Any) -> dict[str, Any]:
         if not kwargs and self._plain_names is not None and len(args) == len(self._plain_names):
-            return dict(zip(self._plain_names, args, strict=True))  # binding outlasts a small replay
+            return dict(
+                zip(self._plain_names, args, strict=True)
+            )  # binding outlasts a small replay
         try:
             call = self._signature.bind(*args, **kwargs)
         except TypeError as error:

@@ -93,7 +93,9 @@ class View:
     @property
     def whole(self) -> bool:
         """Whether this is all of its storage, in order."""
-        return math.prod(self.shape) == self.storage.size and is_contiguous(self.shape, self.strides)
+        return math.prod(self.shape) == self.storage.size and is_contiguous(
+            self.shape, self.strides
+        )
 
     def reshaped(self, shape: Shape) -> View | None:
         """The same elements in another shape, or None if that takes a copy."""

@@ -116,7 +116,9 @@ class Optimizer:
         formula = _ADD_GRADIENT if isinstance(share, Tensor) or share != 1 else "pending + gradient"
         for index, gradient in checked.items():
             part = self._pending_parts[index]
-            evaluate_into(part, "accumulate", formula, pending=part, gradient=gradient, weight=share)
+            evaluate_into(
+                part, "accumulate", formula, pending=part, gradient=gradient, weight=share
+            )
         total = self._pending_weight
         evaluate_into(total, "accumulate weight", _ADD_WEIGHT, total=total, weight=share)
         self.zero_grad()

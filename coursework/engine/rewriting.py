@@ -61,7 +61,10 @@ def _joined(producer: Launch, consumer: Launch, place: int) -> Launch | None:
     inputs = _inputs_seen_as(producer, result, out.shape)
     if inputs is None or inner.is_condition or _NAME.findall(outer.text).count(variable) > 1:
         return None
-    if any(isinstance(x, View) and x.storage is out.storage and _identity(x) != _identity(out) for x in inputs):
+    if any(
+        isinstance(x, View) and x.storage is out.storage and _identity(x) != _identity(out)
+        for x in inputs
+    ):
         return None  # a kernel must not read what its other threads are writing
 
     names: dict[object, tuple[str, Value]] = {}

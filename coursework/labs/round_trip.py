@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 
 import coursework as cw
+from coursework.engine.backends import ON_THE_HOST
 
 LAUNCHES, READBACKS = 100, 10  # in each round
 SECONDS = 0.1
@@ -39,5 +40,5 @@ def measure(device: cw.Device) -> RoundTrip:
         rounds.append(_round(x))
     launch, readback = (1e6 * statistics.median(times) for times in zip(*rounds, strict=True))
     return RoundTrip(
-        launch, readback, device.backend != "cpu" and not device._gate.backend.is_emulated
+        launch, readback, device.backend not in ON_THE_HOST and not device._gate.backend.is_emulated
     )

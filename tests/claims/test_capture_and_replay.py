@@ -7,13 +7,14 @@ from coursework.labs import latency, replay, traps
 from tests.claims.support import SOLUTIONS, answer, losses
 
 
-def test_replay_runs_the_same_kernels_and_a_copy_for_each_argument_and_result():
+def test_replay_fuses_two_kernels_and_adds_a_copy_for_each_argument_and_result():
     race = replay.ReplayRace(SOLUTIONS["train_step"])
     race.run(40)
     eager, replayed, yours = race.runs.values()
     assert losses(replayed) == losses(yours) == pytest.approx(losses(eager), rel=1e-5)
-    assert len(replayed.step.launches) == eager.cost.average["kernels"]
-    assert replayed.cost.average["kernels"] == eager.cost.average["kernels"] + 4
+    ops = [op for launch in replayed.step.launches for op in launch.op.split(" + ")]
+    assert len(ops) == eager.cost.average["kernels"] == len(replayed.step.launches) + 2
+    assert replayed.cost.average["kernels"] == len(replayed.step.launches) + 4
     assert answer("what replay saves").startswith("The same")
     race.set_batch_size(1024)
     race.run(1)

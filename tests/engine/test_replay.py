@@ -276,16 +276,16 @@ class TestPrepared:
             losses.add(output.item())
         assert (len(losses), step.recordings) == (4, 2)
 
-    def test_the_launch_list_is_the_eager_trace(self, device):
+    def test_with_nothing_to_fuse_the_launch_list_is_the_eager_trace(self, device):
         def function(x):
-            return (x * 2).tanh().sum()
+            return (x * 2).sum().tanh()
 
         x, step = cw.ones(3, device=device), cw.jit(function)
         with cw.trace(device) as eager:
             function(x)
         step(x)
         assert step.launches == eager.events
-        assert step.launches[0].source == "return (x * 2).tanh().sum()"
+        assert step.launches[0].source == "return (x * 2).sum().tanh()"
 
     def test_a_short_batch_leaves_the_prepared_buffers_in_charge(self, training):
         _, _, step, specs = training

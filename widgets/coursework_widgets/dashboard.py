@@ -5,13 +5,13 @@ All of it is one widget, so that a frame is one message and its parts never disa
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import anywidget
 import traitlets
-from threadpoolctl import ThreadpoolController
 
+from coursework.engine.backends import threads
 from coursework.errors import CourseworkError
 from coursework.exercises.interrupts import ADVICE, engine_restored, interruptible
 from coursework.exercises.tracebacks import describe_error, learners_lines
@@ -20,11 +20,6 @@ from coursework_widgets.cells import close_on_rerun
 from coursework_widgets.controls import Control
 from coursework_widgets.panels import Json
 from coursework_widgets.still import render_still
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
 
 
 class Dashboard(anywidget.AnyWidget):
@@ -88,8 +83,8 @@ class Dashboard(anywidget.AnyWidget):
     @contextmanager
     def working(self) -> Iterator[None]:
         """Do some work and then draw. Jupyter would hide an error here, so the widget shows it."""
-        # These products are small: a second BLAS thread only takes a core from the browser.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        # These products are small: a second thread only takes a core from the browser.
+        with threads.single():
             with self._showing_errors():
                 yield
             with self._showing_errors():
@@ -134,7 +129,7 @@ class Dashboard(anywidget.AnyWidget):
     @cached_property
     def _still(self) -> str:
         shown = list(self.frame["panels"])
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with threads.single():
             with self._showing_errors():  # this may run a learner's function too
                 shown = self.still_panels()
             if self._failure is not None:

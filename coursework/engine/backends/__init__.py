@@ -10,8 +10,16 @@ from coursework.engine.backends.self_test import self_test
 from coursework.errors import BackendUnavailable
 
 # Each module has `open_backend(name)`, which raises BackendUnavailable with the reason and the fix.
-_MODULES = {"cuda": "cuda", "rocm": "cuda", "metal": "webgpu", "webgpu": "webgpu", "cpu": "compiled", "numpy": "cpu"}
+_MODULES = {
+    "cuda": "cuda",
+    "rocm": "cuda",
+    "metal": "webgpu",
+    "webgpu": "webgpu",
+    "cpu": "compiled",
+    "numpy": "cpu",
+}
 NAMES = tuple(_MODULES)
+ON_THE_HOST = ("cpu", "numpy")
 
 
 def open_backend(name: str) -> Backend[Any]:

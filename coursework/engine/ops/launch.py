@@ -59,7 +59,9 @@ def _launch(out: Tensor, op: str, formula: Formula, values: dict[str, Value]) ->
         for value in reads:
             if compute == INT32 and isinstance(value, int) and abs(value) >= 2**31:
                 host_array(value, INT32)  # refuses a number that does not fit
-    out._device._gate.launch(op, "elementwise", [out._view], reads, formula=formula, compute=compute)
+    out._device._gate.launch(
+        op, "elementwise", [out._view], reads, formula=formula, compute=compute
+    )
     return out
 
 
@@ -85,7 +87,9 @@ def copy_into(out: Tensor, op: str, x: Tensor) -> Tensor:
 
 def copied(x: Tensor) -> Tensor:
     view, device = x._view, x._device
-    return copy_into(Tensor(device._gate.allocate(view.shape, view.storage.dtype), device), "copy", x)
+    return copy_into(
+        Tensor(device._gate.allocate(view.shape, view.storage.dtype), device), "copy", x
+    )
 
 
 def reduce(op: str, reduction: Reduction, x: Tensor, axes: Shape, dtype: DType) -> Tensor:

@@ -4,6 +4,7 @@ from coursework.engine.autograd import track
 from coursework.engine.backends.formula import parse
 from coursework.engine.dtypes import FLOAT32, INT32
 from coursework.engine.gate import IndexCheck
+from coursework.engine.memory import View
 from coursework.engine.ops.creation import as_float, as_indices, device_of
 from coursework.engine.ops.launch import empty
 from coursework.engine.tensor import Tensor, TensorLike
@@ -60,6 +61,10 @@ def _check_shapes(
         )
 
 
+def _views(*tensors: Tensor | None) -> list[View | None]:
+    return [None if x is None else x._view for x in tensors]
+
+
 def sparse_affine(
     weights: TensorLike,
     indices: TensorLike,
@@ -85,7 +90,7 @@ def sparse_affine(
     gate.submit(IndexCheck("feature indices (-1 pads)", rows._view, len(table), PADDING))
     value, slope = map(parse, ACTIVATIONS[activation])
     out = empty((len(rows), table.shape[1]), FLOAT32, device)
-    reads = [None if x is None else x._view for x in (table, rows, scales, offsets)]
+    reads = _views(table, rows, scales, offsets)
     gate.launch("sparse_affine", "sparse_affine", [out._view, gate.fault], reads, activation=value)
 
     y = out.detach()
@@ -93,8 +98,7 @@ def sparse_affine(
 
     def rule(g: Tensor) -> list[Tensor]:
         shares = [None if x is None else empty(x.shape, FLOAT32, device) for x in wanted]
-        writes = [None if share is None else share._view for share in shares]
-        operands = [g._view, y._view, *reads[:3]]
+        writes, operands = _views(*shares), _views(g, y, table, rows, scales)
         gate.launch("sparse_affine backward", "sparse_backward", writes, operands, slope=slope)
         return [share for share in shares if share is not None]
 

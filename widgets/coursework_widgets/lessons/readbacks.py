@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import coursework as cw
+from coursework.engine.backends import ON_THE_HOST
 from coursework.labs import hunt, latency, round_trip
 from coursework.labs.race import tried
 from coursework_widgets import modelled, panels
@@ -68,7 +69,7 @@ class ReadbackHunt(Dashboard):
 
 def _measured_costs(device: cw.Device) -> list[Json]:
     """Only for a real GPU: a CPU's times would say nothing about a queue."""
-    if device.backend == "cpu" or not (trip := round_trip.measure(device)).on_gpu:
+    if device.backend in ON_THE_HOST or not (trip := round_trip.measure(device)).on_gpu:
         return []
     rows = {"µs": [panels.cell(f"{time:,.0f}", "strong") for time in (trip.launch, trip.readback)]}
     columns = ("a launch, among many", "a readback, with the queue empty")

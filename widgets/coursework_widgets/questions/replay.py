@@ -9,7 +9,8 @@ QUESTIONS = {
         [
             (
                 "One: the recording becomes a single kernel.",
-                "Merging kernels is fusion, a different trick. A recording is only a list.",
+                "A recording is a list of kernels. A few neighbours in it can be fused, but the "
+                "products, the sums and the update each stay a kernel.",
             ),
             (
                 "About half: the backward pass is no longer needed.",
@@ -18,8 +19,8 @@ QUESTIONS = {
             ),
             (
                 "The same, or a few more.",
-                "Every kernel runs as before, plus a copy for each argument and result. What "
-                "disappears is the Python between them.",
+                "A few kernels are fused with their neighbours, and a copy is added for each "
+                "argument and result. What disappears is the Python between them.",
             ),
         ],
         answer=2,

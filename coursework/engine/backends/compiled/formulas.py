@@ -66,7 +66,9 @@ def _steps(formula: Formula) -> tuple[list[float], list[list[int]]]:
                 step, parts = _MIRRORED[type(sign)], [right, left]
             case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
                 step, parts = _SIGNS[type(sign)], [left, right]
-            case ast.Call(ast.Name("where"), [ast.Compare(x, [ast.NotEq()], [ast.Constant(0)]), a, b]):
+            case ast.Call(
+                ast.Name("where"), [ast.Compare(x, [ast.NotEq()], [ast.Constant(0)]), a, b]
+            ):
                 step, parts = Step.WHERE, [x, a, b]  # which compares with 0 anyway
             case ast.Call(ast.Name(function), parts):
                 step = Step[function.upper()]
@@ -74,11 +76,15 @@ def _steps(formula: Formula) -> tuple[list[float], list[list[int]]]:
         return steps.setdefault((step, *(sources * 3)[:3]), 1 + len(slots) + len(steps))
 
     result = slot_of(formula.tree)
-    program = [[step, 0 if slot == result else slot, *rest] for (step, *rest), slot in steps.items()]
+    program = [
+        [step, 0 if slot == result else slot, *rest] for (step, *rest), slot in steps.items()
+    ]
     return constants, program or [[Step.COPY, 0, result, result, result]]
 
 
-def _kinds(formula: Formula, compute: DType, layouts: tuple[Layout | None, ...]) -> list[Kind] | None:
+def _kinds(
+    formula: Formula, compute: DType, layouts: tuple[Layout | None, ...]
+) -> list[Kind] | None:
     """The kernel computes in floats. That serves whole numbers only where it loses nothing."""
     kinds = [Kind.NUMBER if one is None else _KINDS[one[2].kind] for one in layouts]
     if kinds == [Kind.INT, Kind.INT] and isinstance(formula.tree, ast.Name):

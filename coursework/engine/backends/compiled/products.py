@@ -36,7 +36,9 @@ def plan(out: Layout, a: Layout, b: Layout, tile_vectors: int) -> Product | None
     """None leaves the launch to NumPy."""
     (*batch, m, n), k = out[0], a[0][-1]
     (a_row, a_step), (b_row, b_step) = a[1][-2:], b[1][-2:]
-    batches = [broadcast_strides(shape[:-2], strides[:-2], tuple(batch)) for shape, strides, _ in (a, b)]
+    batches = [
+        broadcast_strides(shape[:-2], strides[:-2], tuple(batch)) for shape, strides, _ in (a, b)
+    ]
     lengths, (of_a, of_b) = merge_axes(tuple(batch), *batches)
     matrices = math.prod(lengths)
     if len(lengths) > 2 or not matrices * m * k * n:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -22,7 +23,12 @@ _DIGEST = hashlib.sha256().digest_size
 _SECONDS_BETWEEN_TRIES = 600
 
 
-def folder() -> Path:
+def _shared_folder() -> Path:
+    """Inside the installation, for everyone who uses it."""
+    return Path(sys.prefix, "share", "coursework", "kernels")
+
+
+def _own_folder() -> Path:
     chosen = os.environ.get("COURSEWORK_CACHE")
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("coursework")
 
@@ -36,14 +42,14 @@ def _version() -> str:
     return hashlib.sha256(text + f"{llvmlite.__version__} {sys.platform}".encode()).hexdigest()[:16]
 
 
-def _path(processor: Processor) -> Path:
-    return folder() / f"kernels-{_version()}-{processor.name}.bin"
+def _path(folder: Path, processor: Processor) -> Path:
+    return folder / f"kernels-{_version()}-{processor.name}.bin"
 
 
-def _read(processor: Processor) -> bytes | None:
+def _read(path: Path) -> bytes | None:
     """Damaged machine code would crash the process, so a file starts with its code's digest."""
     try:
-        stored = _path(processor).read_bytes()
+        stored = path.read_bytes()
     except OSError:
         return None
     digest, code = stored[:_DIGEST], stored[_DIGEST:]
@@ -51,20 +57,20 @@ def _read(processor: Processor) -> bytes | None:
 
 
 def load(processor: Processor) -> Library | None:
-    code = _read(processor)
+    code = _read(_path(_own_folder(), processor)) or _read(_path(_shared_folder(), processor))
     return None if code is None else Library(code, processor)
 
 
-def compile_for(processor: Processor) -> Path:
+def compile_for(processor: Processor, folder: Path) -> Path:
     """Compile, unless that has been done, and wait for it. Return the file."""
     from filelock import FileLock  # slow to import
 
-    path = _path(processor)
-    if _read(processor) is not None:
+    path = _path(folder, processor)
+    if _read(path) is not None:
         return path
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
-        if _read(processor) is not None:  # by whoever held the lock
+        if _read(path) is not None:  # by whoever held the lock
             return path
         partial = path.with_suffix(".partial")
         # The whole library is optimised once at the end, so Numba need not do each function.
@@ -76,13 +82,25 @@ def compile_for(processor: Processor) -> Path:
             raise BackendUnavailable(f"Numba could not compile the kernels: {reason}")
         code = partial.read_bytes()
         partial.write_bytes(hashlib.sha256(code).digest() + code)
+        partial.chmod(0o644)
         partial.replace(path)
     return path
 
 
+def compile_all(shared: bool) -> Iterator[Path]:
+    """A shared installation may be an image, which will meet other processors than this one."""
+    best, *others = usable()
+    if shared:
+        yield from (compile_for(processor, _shared_folder()) for processor in (best, *others))
+    elif _read(path := _path(_shared_folder(), best)) is not None:
+        yield path
+    else:
+        yield compile_for(best, _own_folder())
+
+
 def _start_compiling(processor: Processor) -> None:
     """In the background, and at low priority. Processes that start soon after leave it to that."""
-    stamp = _path(processor).with_suffix(".tried")
+    stamp = _path(_own_folder(), processor).with_suffix(".tried")
     if stamp.exists() and time.time() - stamp.stat().st_mtime < _SECONDS_BETWEEN_TRIES:
         return
     stamp.parent.mkdir(parents=True, exist_ok=True)
@@ -104,13 +122,12 @@ def load_or_start_compiling() -> Library | None:
     for processor in processors:
         if (library := load(processor)) is not None:
             return library
-    if processors:
-        with suppress(OSError):  # with nowhere to keep them, the NumPy kernels serve
-            _start_compiling(processors[0])
+    with suppress(OSError):  # with nowhere to keep them, the NumPy kernels serve
+        _start_compiling(processors[0])
     return None
 
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(19)
-    compile_for(usable()[0])
+    compile_for(usable()[0], _own_folder())

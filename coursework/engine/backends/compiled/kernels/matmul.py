@@ -130,17 +130,11 @@ def matmul(
                 _pack(scratch, width, panel, b_row, b_step, depth, columns)
                 panel = scratch
             if width == LANES:
-                _narrow_tiles(
-                    part, n, x, a_row, a_step, panel, rows, depth, columns, start > 0
-                )
+                _narrow_tiles(part, n, x, a_row, a_step, panel, rows, depth, columns, start > 0)
             elif width == 2 * LANES:
-                _middling_tiles(
-                    part, n, x, a_row, a_step, panel, rows, depth, columns, start > 0
-                )
+                _middling_tiles(part, n, x, a_row, a_step, panel, rows, depth, columns, start > 0)
             else:
-                _wide_tiles(
-                    part, n, x, a_row, a_step, panel, rows, depth, columns, start > 0
-                )
+                _wide_tiles(part, n, x, a_row, a_step, panel, rows, depth, columns, start > 0)
 
 
 @kernel

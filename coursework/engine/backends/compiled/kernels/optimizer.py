@@ -81,7 +81,11 @@ def _raised(base: float, exponent: int) -> float:
     """By squaring, so that the compiled code needs nothing from the C library."""
     result = 1.0
     while exponent > 0:
-        result, base, exponent = result * base if exponent & 1 else result, base * base, exponent >> 1
+        result, base, exponent = (
+            result * base if exponent & 1 else result,
+            base * base,
+            exponent >> 1,
+        )
     return result
 
 

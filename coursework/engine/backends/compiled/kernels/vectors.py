@@ -97,8 +97,15 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 
 
 for _name, _method in {
-    **{"add": "fadd", "iadd": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"},
-    **{"and_": "and_", "or_": "or_", "lshift": "shl", "rshift": "lshr"},
+    "add": "fadd",
+    "iadd": "fadd",
+    "sub": "fsub",
+    "mul": "fmul",
+    "truediv": "fdiv",
+    "and_": "and_",
+    "or_": "or_",
+    "lshift": "shl",
+    "rshift": "lshr",
 }.items():
     _define_operator(getattr(operator, _name), getattr(ir.IRBuilder, _method))
 for _name, _symbol in dict(eq="==", ne="!=", lt="<", le="<=", gt=">", ge=">=").items():
