@@ -38,8 +38,11 @@ def kernels(learners):
 
 
 def test_only_a_member_with_their_own_password_gets_in(hub):
-    def status(name, password):
-        return driver.Learner(hub, name).log_in(password).status_code
+    def outcome(name, password):
+        """Whether they are told no, and whether the hub then lets them in."""
+        learner, home = driver.Learner(hub, name), f"{hub.url}/hub/home"
+        is_refused = "Invalid username or password" in learner.log_in(password).text
+        return is_refused, learner.get(home).url == home
 
     attempts = [
         ("learner01", hub.passwords["learner01"]),
@@ -48,8 +51,8 @@ def test_only_a_member_with_their_own_password_gets_in(hub):
         ("visitor", hub.passwords["visitor"]),
     ]
     with ThreadPoolExecutor() as pool:  # PAM makes each refusal wait
-        found = list(pool.map(lambda attempt: status(*attempt), attempts))
-    assert found == [302, 403, 403, 403]
+        found = list(pool.map(lambda attempt: outcome(*attempt), attempts))
+    assert found == [(False, True), (True, False), (True, False), (True, False)]
 
 
 def test_each_learner_lands_on_the_front_page_of_all_the_lessons(learners):
