@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -102,7 +102,7 @@ def key_of(value: Any, name: str, device: Device | None) -> Hashable:
     if isinstance(value, tuple | list):
         return type(value), *[key_of(item, name, device) for item in value]
     if (spec := spec_of(value, device)) is not None:
-        return spec.shape, spec.dtype, spec.device
+        return cast(Hashable, (spec.shape, spec.dtype, spec.device))
     try:
         hash(value)
     except TypeError:

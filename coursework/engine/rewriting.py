@@ -1,7 +1,7 @@
 """What a recording can do that eager code cannot, because it knows every launch to come.
 
-Both savings apply only to **scratch**: a storage that the recorded function made, and that no tensor
-refers to any more. Nobody can tell whether it is still written, or what else its buffer holds.
+Both savings apply only to **scratch**: a storage that the recorded function made, and that no
+tensor refers to any more. Nobody can tell whether it is written, or what else its buffer holds.
 """
 
 import re

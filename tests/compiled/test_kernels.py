@@ -3,6 +3,7 @@
 import itertools
 import math
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -75,9 +76,11 @@ def test_products_at_the_edges_of_tiles_and_panels(fast, m, k):
 
 
 def test_a_training_step_needs_no_numpy_kernel(fast, monkeypatch):
-    monkeypatch.setattr(fast._gate.backend, "_numpy", None)
-    found, wanted = trained(fast), trained(cw.Device("numpy"))
-    np.testing.assert_allclose(found, wanted, atol=1e-5)
+    reference = Mock(wraps=CpuBackend("numpy"))
+    monkeypatch.setattr(fast._gate.backend, "_numpy", reference)
+    np.testing.assert_allclose(trained(fast), trained(cw.Device("numpy")), atol=1e-5)
+    # Only when the optimizer is built, to zero its whole-number counts.
+    assert [call.kwargs["formula"].text for call in reference.method_calls] == ["value"]
 
 
 def test_the_numpy_backend_is_the_reference():

@@ -88,7 +88,7 @@ class Backend(ABC, Generic[Operand]):
         return replay
 
     def copy(self, target: Any, to: int, source: Any, start: int, count: int, dtype: DType) -> None:
-        """Copy a run of elements between buffers. A replay does this to each argument and result."""
+        """Copy a run of elements between buffers, as for a replay's arguments and results."""
         out, x = self.bind(target, to, (count,), (1,)), self.bind(source, start, (count,), (1,))
         compute = dtype if dtype.kind == "f" else np.dtype(np.int32)
         self.elementwise(out, x, formula=parse("x"), compute=compute)

@@ -88,7 +88,8 @@ class CompiledBackend(Backend[Operand]):
 
     def record(self, launches: Sequence[Callable[[], None]]) -> Callable[[], None]:
         """Commands that follow each other are joined, and run by one call from Python."""
-        self._tape, self._temporaries = tape, temporaries = [], []
+        self._tape, self._temporaries = [], []
+        tape, temporaries = self._tape, self._temporaries
         try:
             for launch in launches:
                 launch()

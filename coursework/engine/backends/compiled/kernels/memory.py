@@ -38,11 +38,11 @@ def instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
     """Define a function by the LLVM code that it stands for.
 
     `typer` takes the arguments' types. It returns the result's type, and a function that writes
-    the code, given a builder and the arguments' values.
+    the code, given Numba's context, a builder and the arguments' values.
     """
 
     def define(typing_context: Any, *arguments: Any) -> Any:
-        given = types.unliteral(types.StarArgTuple.from_types([*map(types.unliteral, arguments)]))
+        given = types.StarArgTuple.from_types([*map(types.unliteral, arguments)])
         result, write = typer(*given)
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -108,7 +108,7 @@ for _name, _method in {
     "rshift": "lshr",
 }.items():
     _define_operator(getattr(operator, _name), getattr(ir.IRBuilder, _method))
-for _name, _symbol in dict(eq="==", ne="!=", lt="<", le="<=", gt=">", ge=">=").items():
+for _name, _symbol in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">"}.items():
     _define_operator(getattr(operator, _name), _comparison(_symbol), compares=True)
 
 
@@ -243,9 +243,9 @@ def of_width(lanes: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
 
     @instruction
     def load(pointer: Any, at: Any, count: Any) -> Any:
-        def write(context: Any, builder: Any, *place: Any) -> Any:
+        def write(context: Any, builder: Any, p: Any, place: Any, left: Any) -> Any:
             stored = ir.VectorType(context.get_value_type(pointer.dtype), lanes)
-            values = _access(builder, *place, stored)
+            values = _access(builder, p, place, left, stored)
             return values if stored == result.llvm else builder.sitofp(values, result.llvm)
 
         return result, write
