@@ -79,8 +79,8 @@ def test_a_training_step_needs_no_numpy_kernel(fast, monkeypatch):
     reference = Mock(wraps=CpuBackend("numpy"))
     monkeypatch.setattr(fast._gate.backend, "_numpy", reference)
     np.testing.assert_allclose(trained(fast), trained(cw.Device("numpy")), atol=1e-5)
-    # Only when the optimizer is built, to zero its whole-number counts.
-    assert [call.kwargs["formula"].text for call in reference.method_calls] == ["value"]
+    # Only beforehand, to zero whole numbers: the optimizer's counts and three input buffers.
+    assert [call.kwargs["formula"].text for call in reference.method_calls] == ["value"] * 4
 
 
 def test_the_numpy_backend_is_the_reference():

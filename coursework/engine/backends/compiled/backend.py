@@ -7,9 +7,9 @@ import ctypes
 import itertools
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,7 +98,7 @@ class CompiledBackend(Backend[Operand]):
         calls: list[Callable[[], None]] = []
         for is_numpy, entries in itertools.groupby(tape, callable):
             if is_numpy:
-                calls += entries
+                calls += cast(Iterable[Callable[[], None]], entries)
             else:
                 commands, sizes = zip(*entries, strict=True)
                 run = self._library.run_large if any(sizes) else self._library.run_small
