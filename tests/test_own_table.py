@@ -129,6 +129,41 @@ def test_a_hopeless_problem_is_explained(y, x, message):
 
 def test_the_first_target_is_the_last_column_that_will_do():
     assert likely_target(table_of(x=range(20), y=[0, 1] * 10, note=["same"] * 20)) == "y"
+    assert likely_target(table_of(x=[0, 1] * 10, y=np.arange(20) ** 2, id=range(20))) == "y"
+    with pytest.raises(InvalidArgument, match="training needs 10 rows, and it has 6"):
+        likely_target(table_of(x=range(6), y=[0, 1] * 3))
+
+
+def test_an_id_leaks_in_a_sorted_file_and_is_pointed_out():
+    noise = np.random.default_rng(0).normal(size=200)
+    table = table_of(id=range(200), noise=noise, y=["no"] * 100 + ["yes"] * 100)
+    assert held_out_score(race_on(table, "y")) > 0.9
+    assert held_out_score(race_on(table, "y", leave_out=frozenset({"id"}))) < 0.7
+    assert "in order of 'id'." in notes(widgets.OwnTable(table))
+    assert notes(widgets.OwnTable(table, leave_out=["id"])) == ""
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "caution"),
+    [
+        (range(5000, 4000, -10), ["a", "b"] * 50, "The rows are in order of 'x'."),
+        ([1, 2, 3] * 4, [0.5, 1.5] * 6, "Only 2 rows are held out"),
+        ([1, 2] * 50, ["maybe", *["no", "yes", "no"] * 33], "have the class 'maybe'."),
+        ([1, 2] * 50, [10, 20, 30, 40, *[0, 1] * 48], "class '10', '20', '30' and 1 more."),
+    ],
+)
+def test_a_score_that_may_mislead_comes_with_a_caution(x, y, caution):
+    (found,) = Problem(table_of(x=x, y=y), Choices("y")).cautions
+    assert caution in found
+
+
+def test_the_penguins_need_no_caution():
+    assert not any(Problem(PENGUINS, Choices(name)).cautions for name in PENGUINS)
+
+
+def test_a_single_feature_is_named_in_the_singular():
+    problem = Problem(table_of(tick=["x", ""] * 10, y=range(20)), Choices("y"))
+    assert problem.uses["tick"] == "1 sparse category"
 
 
 # Saving and resuming
@@ -217,7 +252,7 @@ def test_saving_never_replaces_a_file(tmp_path, monkeypatch):
 def test_a_doubtful_upload_is_settled_in_the_widget():
     widget = widgets.OwnTable()
     widget.receive({"action": "step"})
-    upload(widget, "x;y\n" + "".join(f"{n};{n}.250\n" for n in range(1, 21)))
+    upload(widget, "x;y\n" + "".join(f"{n % 7};{n}.250\n" for n in range(1, 101)))
     assert "row 2, column 'y'" in notes(widget)
     assert widget.frame["status"] == "step 1 of 300"
     for text in ("decimal=,", "decimal=print()", "colour='red'", "1"):
@@ -228,6 +263,21 @@ def test_a_doubtful_upload_is_settled_in_the_widget():
     assert widget.lab.problem.table["y"][0] == 1250
     upload(widget, "x,y\n1,2\n", whole=False)
     assert "over the 9 MB" in notes(widget)
+
+
+def test_new_reading_options_keep_the_choices_and_a_new_file_does_not():
+    text = "id,y,x,z\n" + "".join(f"{n},{n % 2},{n % 5 or -999},{n % 3}\n" for n in range(30))
+    widget = widgets.OwnTable()
+    upload(widget, text)
+    use(widget, "Target", position=1)
+    widget.receive({"edit": "column 0", "text": ""})
+    use(widget, "Reading options", text='missing=["-999"]')
+    assert np.isnan(widget.lab.problem.table["x"][0])
+    assert widget.lab.problem.choices == Choices("y", frozenset({"id"}))
+    use(widget, "Reading options", text='missing=["0"]')  # now y never varies
+    assert widget.lab.problem.choices == Choices("z", frozenset({"id"}))
+    upload(widget, text)
+    assert widget.lab.problem.choices == Choices("z")
 
 
 def test_the_target_and_the_columns_are_chosen_in_the_widget():

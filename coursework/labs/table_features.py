@@ -19,6 +19,7 @@ from coursework.errors import InvalidArgument
 LEAST_ROWS, MOST_HELD_OUT = 10, 2000
 MOST_CLASSES, FEW_VALUES = 100, 10
 MOST_FEATURES, MOST_WORDS = 500, 32  # for each text column, and for each cell of prose
+ROUGH_BELOW, RARE_BELOW = 20, 5  # held-out rows, and training rows of one class
 FARTHEST = 10  # standard deviations: one mistyped number must not swamp the others
 
 Rows = NDArray[np.intp]
@@ -33,6 +34,23 @@ def _varies(column: NDArray[Any]) -> bool:
     """A column of one value and gaps does: a tick or no tick."""
     absent = _absent(column)
     return len(set(column[~absent].tolist())) + bool(absent.any()) > 1
+
+
+def _counts_rows(column: NDArray[Any]) -> bool:
+    """Whole numbers that only rise, or only fall, as an ID's do."""
+    if not holds_numbers(column) or _absent(column).any() or (column % 1).any():
+        return False
+    return bool((column[1:] > column[:-1]).all() or (column[1:] < column[:-1]).all())
+
+
+def _numbers_rows(column: NDArray[Any]) -> bool:
+    """In steps of 1. A file may well be sorted by its target, so rising is not enough."""
+    return _counts_rows(column) and abs(column[-1] - column[0]) == len(column) - 1
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+    return ", ".join(map(quoted, names[:3])) + more
 
 
 def _standardized(column: NDArray[Any], train: Rows) -> tuple[NDArray[Any], float, float]:
@@ -63,7 +81,8 @@ def _sparse_features(column: NDArray[Any], train: Rows) -> tuple[NDArray[np.int3
     indices = np.full((len(column), max(map(len, found.values()))), -1, np.int32)
     for row, cell in enumerate(column):
         indices[row, : len(found[cell])] = found[cell]
-    return indices, len(common), "words" if is_prose else "categories"
+    one, several = ("word", "words") if is_prose else ("category", "categories")
+    return indices, len(common), one if len(common) == 1 else several
 
 
 def why_not_a_target(column: NDArray[Any]) -> str | None:
@@ -85,7 +104,13 @@ def why_not_a_target(column: NDArray[Any]) -> str | None:
 
 def likely_target(table: Table) -> str:
     """The last column that will do, since that is where tables tend to keep their answer."""
-    for name in reversed(table.columns):
+    if len(table) < LEAST_ROWS:
+        raise InvalidArgument(
+            f"{table.name} is too short: training needs {LEAST_ROWS} rows, and it has {len(table)}"
+        )
+    names = table.columns[::-1]
+    names.sort(key=lambda name: _numbers_rows(table[name]))  # stable: row numbers just go last
+    for name in names:
         if (reason := why_not_a_target(table[name])) is None:
             return name
     raise InvalidArgument(
@@ -112,6 +137,11 @@ class Problem:
         rows = np.random.RandomState(0).permutation(np.flatnonzero(~_absent(column)))
         self.held_out, self.train = np.split(rows, [min(len(rows) // 5, MOST_HELD_OUT)])
         self.uses = {choices.target: "the target"}  # what became of each column
+        self.cautions: list[str] = []  # why a score may mean less than it seems to
+        if len(self.held_out) < ROUGH_BELOW:
+            self.cautions.append(
+                f"Only {len(self.held_out)} rows are held out, so their score is very rough."
+            )
         self._set_targets(column, rows)
         self._set_inputs(choices.leave_out)
 
@@ -125,7 +155,14 @@ class Problem:
             self.outputs, self.unit = len(values), 1.0
             self.targets = np.zeros(len(column), np.int32)
             self.targets[rows] = labels
-            commonest = np.bincount(self.targets[self.train]).argmax()
+            counts = np.bincount(self.targets[self.train], minlength=len(values))
+            suffix = ".0" if holds_numbers(column) else ""
+            if rare := [str(value).removesuffix(suffix) for value in values[counts < RARE_BELOW]]:
+                self.cautions.append(
+                    f"Fewer than {RARE_BELOW} training rows have the class {_some(rare)}. That is "
+                    "little to learn from, and accuracy hardly shows it."
+                )
+            commonest = counts.argmax()
             self.guess = values[commonest]
             self.baseline = float((self.targets[self.held_out] == commonest).mean())
         else:
@@ -157,6 +194,12 @@ class Problem:
             raise InvalidArgument(
                 f"no column is left to predict {quoted(self.choices.target)} from; it takes one "
                 "of numbers that vary, or of text that repeats"
+            )
+        used = [name for name in self.table if name not in {self.choices.target, *leave_out}]
+        if counters := [name for name in used if _counts_rows(self.table[name])]:
+            self.cautions.append(
+                f"The rows are in order of {_some(counters)}. Leave out an ID or a row number: in "
+                "a sorted file it gives the answer away."
             )
         # A table of one kind gets a blank input of the other, so that one network serves all.
         rows = len(self.table)

@@ -50,6 +50,8 @@ def test_a_table_is_uploaded_trained_saved_and_resumed(lesson, server):
     expect(widget.root.locator("img")).to_have_count(0)
 
     widget = opened()
+    widget.root.get_by_role("combobox", name="Target").select_option(label="Nummer")
+    widget.settle()
     widget.press("Resume")
     assert f"predicts '{MARKUP}', not 'Nummer'" in widget.notes
     choose_the_problem(widget)

@@ -61,6 +61,8 @@ def test_the_cases_worked_by_hand():
     x, train = cw.tensor([[50], [40], [np.nan]]), cw.tensor([[30], [np.nan], [50]])
     inputs = SOLUTIONS["with_masks"](SOLUTIONS["scale_like"](x, train))
     assert inputs.tolist() == [[1, 1], [0, 1], [0, 0]]
+    assert (x != np.nan).tolist() == [[True], [True], [True]]
+    assert (x == x).tolist() == [[True], [True], [False]]
     vocabularies = [sorted(set(PENGUINS[name]) - {""}) for name in ("island", "sex")]
     assert SOLUTIONS["text_indices"](["Dream", "male"], vocabularies) == [1, 4]
     assert SOLUTIONS["text_indices"](["Dream", ""], vocabularies) == [1, -1]

@@ -206,7 +206,8 @@ EXERCISES = (
             ),
             Mistake(
                 "NaN in the statistics",
-                "One missing number makes a plain mean NaN, and with it the whole column.",
+                "One missing number makes a plain mean NaN, and with it the whole column. The "
+                "known cells are those where `train == train`; `!= np.nan` is true even of NaN.",
                 lambda x, t: (x - t.mean(axis=0)) / ((t - t.mean(axis=0)) ** 2).mean(axis=0).sqrt(),
             ),
             Mistake(
@@ -257,6 +258,16 @@ EXERCISES = (
                 "the mask inverted",
                 "Your 1 marks a gap. A mask is 1 where the number is known.",
                 lambda x: cw.concat([_filled(x), x != x], axis=1),
+            ),
+            Mistake(
+                "each mask beside its number",
+                "These are the right inputs, in pairs. Put all the numbers first, then the masks.",
+                lambda x: cw.stack([_filled(x), x == x], axis=2).reshape(len(x), -1),
+            ),
+            Mistake(
+                "the masks first",
+                "These are the right inputs, with the halves swapped. The numbers come first.",
+                lambda x: cw.concat([x == x, _filled(x)], axis=1),
             ),
         ),
     ),

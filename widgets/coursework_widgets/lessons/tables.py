@@ -13,7 +13,13 @@ from coursework.data.tables import Options, Table, decode_table, missing_cells
 from coursework.errors import InvalidArgument, UnreadableFile
 from coursework.labs import tables
 from coursework.labs.race import Run
-from coursework.labs.table_features import MOST_HELD_OUT, Choices, Problem, likely_target
+from coursework.labs.table_features import (
+    MOST_HELD_OUT,
+    Choices,
+    Problem,
+    likely_target,
+    why_not_a_target,
+)
 from coursework_widgets import controls, panels
 from coursework_widgets.panels import Json
 from coursework_widgets.race_view import RaceView, label_of, run_series, run_switch, shared_rate
@@ -140,6 +146,7 @@ class OwnTable(_TableView):
         choices = Choices(likely_target(table) if target is None else target, left_out)
         lab = tables.TableRace(Problem(table, choices))
         self._upload: tuple[str, bytes] | None = None
+        self._is_posed = False  # whether the problem on show is that upload's
         self._options, self.checkpoint = "", ""
         self._listed: tuple[Problem, Json] | None = None
         settings = [
@@ -184,8 +191,20 @@ class OwnTable(_TableView):
                 f"{name} is over the 9 MB that this button can send. Drag it into JupyterLab's "
                 "list of files, and give its name to widgets.OwnTable."
             )
-        self._upload = name, data
+        self._upload, self._is_posed = (name, data), False
         self._set_options("")  # the last file's would quietly misread this one
+
+    def _choices_for(self, table: Table) -> Choices:
+        """Reading the same file again must not bring back a column that was left out."""
+        if not self._is_posed:
+            return Choices(likely_target(table))
+        earlier = self.lab.problem.choices
+        stays = earlier.target in table.columns and not why_not_a_target(table[earlier.target])
+        return dataclasses.replace(
+            earlier,
+            target=earlier.target if stays else likely_target(table),
+            leave_out=earlier.leave_out.intersection(table.columns),
+        )
 
     def _set_options(self, text: str) -> None:
         self._options = text
@@ -197,7 +216,8 @@ class OwnTable(_TableView):
             )
         name, data = self._upload
         table = decode_table(data, name, options)
-        self._pose(table, Choices(likely_target(table)))
+        self._pose(table, self._choices_for(table))
+        self._is_posed = True
         if table.notes:
             self.announce(f"Opened {name}. See the notes at the bottom on how it was read.")
 
@@ -220,7 +240,7 @@ class OwnTable(_TableView):
         shown = [panels.note(text) for text in found[:_MOST_NOTES]]
         if more := found[_MOST_NOTES:]:
             shown.append(panels.note(f"And {len(more):,} more, in read_table(path).notes."))
-        return [*super()._notes(), *shown]
+        return [*super()._notes(), *map(panels.note, self.lab.problem.cautions), *shown]
 
     def _column_list(self, problem: Problem) -> Json:
         table, lines = problem.table, []
