@@ -73,6 +73,17 @@ def graded(tmp_path_factory):
     (group / "=1+1.ipynb").write_text('{"cells": [')
     (group / "list.ipynb").write_text("[]")
     write(group / "unrelated.ipynb", "x = 1")
+    write(
+        group / "slips.ipynb",
+        f"{BY_NAME['length_mask'].stub}\n    return cw.arange(width) < lengths[:, None]",
+        {"cell_type": "markdown", "source": RIGHT["masked_mean"]},
+        RIGHT["safe_linear"].replace("def safe_linear", "def safeLinear"),
+        BY_NAME["attend"].stub,
+    )
+    (group / "zipped").mkdir()
+    (group / "zipped" / "week.zip").touch()
+    (group / "blank.ipynb").touch()
+    (group / "page.ipynb").write_text("\n<!DOCTYPE html>")
     (group / "empty").mkdir()
     (group / "s009.pdf").touch()
     (folder / "grades.csv").write_text("with corrections by hand")
@@ -80,7 +91,8 @@ def graded(tmp_path_factory):
 
 
 def test_a_row_for_each_student_and_a_column_for_each_exercise(graded):
-    students = ["'=1+1", "empty", "list", "s 004 é", "shortcuts", "solved", "unrelated", "untidy"]
+    students = ["'=1+1", "blank", "empty", "list", "page", "s 004 é", "shortcuts", "slips"]
+    students += ["solved", "unrelated", "untidy", "zipped"]
     assert list(graded.rows) == students
     passed = dict.fromkeys(NAMES, "1")
     expected = {"student": "solved", **passed, "total": "5", "problems": ""}
@@ -88,7 +100,7 @@ def test_a_row_for_each_student_and_a_column_for_each_exercise(graded):
 
 
 def test_it_shows_progress_and_says_what_it_left_out(graded):
-    assert "8/8" in graded.output.stderr
+    assert "12/12" in graded.output.stderr
     assert "5 exercises of lesson 07" in graded.output.stdout
     assert "not graded: s009.pdf" in graded.output.stdout
 
@@ -132,6 +144,12 @@ def test_a_folder_is_one_student_with_their_own_modules(graded):
         ("list", "not a notebook"),
         ("empty", "no notebook was found"),
         ("unrelated", "no answer to these exercises"),
+        ("zipped", "no notebook was found, only week.zip"),
+        ("blank", "the file is empty"),
+        ("page", "the file is a web page"),
+        ("slips", "length_mask has code, but still raises NotImplementedError"),
+        ("slips", "masked_mean is in cell 2, which is text and not code"),
+        ("slips", "safe_linear is not defined, but cell 3 defines safeLinear"),
     ],
 )
 def test_a_row_with_nothing_to_mark_says_why(graded, student, reason):

@@ -30,9 +30,9 @@ subprocess.Popen([sys.executable, "-c", program, os.getcwd()], start_new_session
 TROUBLE = {
     "loop in a cell": (
         f"{CHILD}while True:\n    print('again')",
-        "cell 2, line 5 timed out after 6 s",
+        "cell 2, line 5 timed out after 3 s",
     ),
-    "loop in an answer": (f"{MEAN}while True: pass", "masked_mean timed out after 6 s"),
+    "loop in an answer": (f"{MEAN}while True: pass", "masked_mean timed out after 3 s"),
     "memory": ("hoard = b'x' * 2**29", "cell 2, line 1 went over the memory limit of 500 MB"),
     "killed kernel": ("import os\nos._exit(1)", "cell 2, line 2 killed the kernel"),
     "input in an answer": (f"{MEAN}return input()", "masked_mean waited for input"),
@@ -44,7 +44,7 @@ def graded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
     for student, (cell, _) in TROUBLE.items():
         write(folder / "class" / f"{student}.ipynb", FIRST, cell, LAST)
-    return grade(folder, "--lessons", "7", "--timeout", "6", "--memory", "500")
+    return grade(folder, "--lessons", "7", "--timeout", "3", "--memory", "500")
 
 
 @pytest.mark.parametrize("student", TROUBLE)

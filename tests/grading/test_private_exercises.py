@@ -101,6 +101,8 @@ def test_no_kind_of_docstring_lets_the_answer_into_the_stub(tmp_path, task):
         ("def row_ranges", "@cw.jit\ndef row_ranges", "with no decorator"),
         ('"""Return each row\'s largest value minus', "# ", "needs a docstring"),
         ("table: cw.Tensor", "table: exercises.Verdict", "may use only cw, np and Callable"),
+        ("return table.max(", "return 'wide' or table.max(", "holds a str, which the checker"),
+        ("return table.max(", "return table, {'rows': 1} or table.max(", "holds a dict"),
         ("max_readbacks=0", "max_kernels=1", "its own solution does not pass"),
         ("(mask, x, 0)", "(mask, x, -np.inf)", "'padding set to zero' passes"),
     ],

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from coursework import cli
-from coursework.exercises.grading import selection, submissions
+from coursework.exercises.grading import batch, marking, selection, submissions
 from coursework.exercises.grading.gradebook import Gradebook
 from coursework.exercises.grading.marks import Mark, Result
 from coursework.exercises.grading.statements import statements_of
@@ -40,6 +40,37 @@ def test_each_lesson_is_recognised_and_its_stubs_are_found(tmp_path, path):
     assert {exercise.lesson for exercise in chosen.exercises} == {int(path.name[:2])}
     statements = statements_of(found[0].notebooks[0], chosen.names)
     assert [s.code for s in statements if s.is_stub] == [e.stub for e in chosen.exercises]
+
+
+def test_a_stray_lesson_is_pointed_out(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(batch, "mark_all", lambda *_: None)
+    for student, name in enumerate(["attend", "attend", "attend", "row_means"]):
+        write(tmp_path / f"s{student}.ipynb", BY_NAME[name].stub)
+    command = ["grade", str(tmp_path), "--out", str(tmp_path / "grades.csv")]
+    cli.main(command)
+    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Only")]
+    assert [line.partition(",")[0] for line in lines] == ["Only 1 of 4 handed in lesson 00"]
+    cli.main([*command, "--lessons", "1,7"])
+    assert "Only" not in capsys.readouterr().out
+
+
+def test_an_untouched_notebook_is_pointed_out():
+    submission = submissions.Submission("s001", (Notebook("a.ipynb", {}),))
+    chosen = selection.Selection((BY_NAME["attend"],))
+    for outcome, problems in [
+        ("unattempted", ["no exercise was attempted: was the notebook saved?"]),
+        ("wrong", []),
+    ]:
+        result = Result("s001", {"attend": Mark(outcome)})
+        marking._explain_gaps(result, submission, chosen)
+        assert result.problems == problems
+
+
+def test_no_function_of_a_lesson_passes_for_a_misspelt_answer(tmp_path):
+    for path in NOTEBOOKS:
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    notebooks = [entry.notebooks[0] for entry in submissions.find(tmp_path)[0]]
+    assert {each.near_miss(name, BY_NAME) for each in notebooks for name in BY_NAME} == {None}
 
 
 def test_a_helper_of_one_lesson_is_not_taken_for_the_answer_to_another(tmp_path):

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from coursework.errors import InvalidArgument
-from coursework.exercises import private
 from coursework.exercises.exercise import NO_LESSON
 from coursework.exercises.grading import selection, submissions
 from coursework.exercises.grading.gradebook import Gradebook, printable
@@ -143,6 +142,12 @@ def grade(options: argparse.Namespace) -> None:
     jobs = min(options.jobs or batch.default_jobs(limits), len(found))
     if ignored:
         _say(f"Not notebooks, so not graded: {', '.join(ignored)}")
+    if not lessons and not options.exercises:
+        for lesson, count in selection.strays(found).items():
+            _say(
+                f"Only {count} of {len(found)} handed in lesson {lesson:02d}, and it counts for "
+                "all. To leave it out, name the others with --lessons."
+            )
     _say(f"Grading {counted(len(found), 'submission')} on {_describe(chosen)}, {jobs} at a time.")
     try:
         batch.mark_all(found, chosen, limits, jobs, book.add)
@@ -153,7 +158,7 @@ def grade(options: argparse.Namespace) -> None:
 def handout(options: argparse.Namespace) -> None:
     from coursework.exercises.grading.handout import notebook_for
 
-    exercises = private.load_verified(options.exercises)
+    exercises = selection.load_gradable(options.exercises)
     file = options.out or Path(f"{options.exercises.stem}.ipynb")
     if file.suffix != ".ipynb":
         raise InvalidArgument(f"--out must name an .ipynb file, and {file} is not one")

@@ -22,6 +22,7 @@ from coursework.exercises.grading.marks import OUTCOMES, Mark, Result
 from coursework.exercises.grading.selection import Selection, namesakes
 from coursework.exercises.grading.statements import Statement, statements_of
 from coursework.exercises.grading.submissions import Notebook, Submission, copy_files
+from coursework.exercises.lessons import EXERCISES
 
 # The time that a notebook's statements may take in all, as multiples of the limit for one.
 _ONLY_DEFINITIONS_AFTER, _NOTHING_AFTER = 5, 10
@@ -34,6 +35,7 @@ _TROUBLE = {
     "MemoryError": "ran out of memory",
     "OutOfMemory": "ran out of memory",
 }
+_LEFT_IN = re.compile(r"^\s+raise NotImplementedError\b", re.MULTILINE)
 
 
 class CannotGrade(CourseworkError):
@@ -133,7 +135,15 @@ class _Run:
     def explain_absence(self, name: str) -> Mark | None:
         cell = self.notebook.cell_defining(name)
         errors = [_describe(s, error) for s, error in self.errors.items() if s.cell == cell]
-        return Mark("crashed", "\n".join(["It was never defined.", *errors])) if errors else None
+        if errors:
+            return Mark("crashed", "\n".join(["It was never defined.", *errors]))
+        for statement in self.statements:
+            is_answer = re.match(rf"def +{name}\b", statement.code) and not statement.is_stub
+            if is_answer and _LEFT_IN.search(statement.code):
+                self.problems.append(f"{name} has code, but still raises NotImplementedError")
+                advice = f"Cell {statement.cell} still has its `raise NotImplementedError`."
+                return Mark("unattempted", advice)
+        return None
 
     async def check(self, kernel: Kernel, verdict_file: Path, name: str) -> None:
         verdict_file.unlink(missing_ok=True)
@@ -162,6 +172,28 @@ class _Run:
                         await self.check(kernel, verdict_file, name)
 
 
+def _explain_gaps(result: Result, submission: Submission, selection: Selection) -> None:
+    """A slip earns nothing, but the instructor may wish to forgive it, and so must hear of it."""
+    known = {*selection.names, *(exercise.name for exercise in EXERCISES)}
+    for name in selection.names:
+        if result.mark(name).outcome != "missing":
+            continue
+        for notebook in submission.notebooks:
+            if slip := notebook.near_miss(name, known):
+                where = f"{notebook.name}: " if len(submission.notebooks) > 1 else ""
+                result.problems.append(where + slip)
+    if result.problems or any(mark.is_attempted for mark in result.marks.values()):
+        return
+    if result.marks:
+        result.problems.append("no exercise was attempted: was the notebook saved?")
+    elif submission.notebooks:
+        result.problems.append("no answer to these exercises was found")
+    else:
+        others = submission.other_files()
+        only = f", only {', '.join(others[:3])}{', …' * (len(others) > 3)}" if others else ""
+        result.problems.append(f"no notebook was found{only}")
+
+
 async def mark(submission: Submission, selection: Selection, limits: Limits) -> Result:
     """Where several of a student's notebooks answer an exercise, the best answer counts."""
     result, attempts = Result(submission.student), Counter[str]()
@@ -185,7 +217,5 @@ async def mark(submission: Submission, selection: Selection, limits: Limits) -> 
     if (most := max(attempts.values(), default=0)) > 1:
         # This also shows up a whole class that was unzipped one folder too deep.
         result.problems.append(f"{most} notebooks answer the same exercise, and the best counts")
-    if not result.marks and not result.problems:
-        lacking = "answer to these exercises" if submission.notebooks else "notebook"
-        result.problems.append(f"no {lacking} was found")
+    _explain_gaps(result, submission, selection)
     return result

@@ -1,16 +1,20 @@
 """Which exercises a run grades."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from coursework.errors import InvalidArgument
+import numpy as np
+
+from coursework.errors import InvalidArgument, UnreadableFile
 from coursework.exercises import private
 from coursework.exercises.exercise import Exercise
 from coursework.exercises.grading.submissions import Notebook, Submission
 from coursework.exercises.lessons import EXERCISES
+from coursework.exercises.results import Snapshot
+from coursework.exercises.trial import attempt
 
 OTHER_COLUMNS = ("student", "total", "problems")
 
@@ -39,6 +43,45 @@ def namesakes(notebook: Notebook, submission: Submission) -> set[str]:
     return {exercise.name for exercise in EXERCISES if exercise.lesson in elsewhere}
 
 
+def _handed_in(submissions: list[Submission]) -> Counter[int]:
+    """How many students have a notebook of each lesson."""
+    return Counter(
+        lesson
+        for entry in submissions
+        for lesson in {lesson for notebook in entry.notebooks for lesson in _lessons_in(notebook)}
+    )
+
+
+def strays(submissions: list[Submission]) -> dict[int, int]:
+    """The lessons that few students handed in, perhaps by mistake, and how many did."""
+    counts = _handed_in(submissions)
+    return {lesson: n for lesson, n in sorted(counts.items()) if 2 * n < max(counts.values())}
+
+
+def _unchecked(result: Snapshot) -> Iterator[str]:
+    """The parts of a result of which the checker compares only the type."""
+    for part in result.parts:
+        yield from _unchecked(part)
+    if result.values is None and not result.parts and result.kind != "None":
+        yield result.kind
+
+
+def load_gradable(file: Path) -> list[Exercise]:
+    """Refuses, too, an exercise in which any answer of the right type would earn full points."""
+    found = private.load_verified(file)
+    for exercise in found:
+        generator = np.random.default_rng(0)
+        sources = [exercise.examples, *(invariant.examples for invariant in exercise.invariants)]
+        for example in (example for source in sources for example in source(generator)):
+            result = attempt(exercise, exercise.solution, example).result
+            if result is not None and (kind := next(_unchecked(result), None)):
+                raise UnreadableFile(
+                    f"{file}, exercise {exercise.name}: its result is or holds {kind}, which the "
+                    "checker cannot compare; return numbers, arrays or tensors, or a list of those"
+                )
+    return found
+
+
 def choose(
     lessons: Iterable[int], private_file: Path | None, submissions: list[Submission]
 ) -> Selection:
@@ -49,8 +92,7 @@ def choose(
             f"there is no lesson {min(unknown)}; they go from {min(known)} to {max(known)}"
         )
     if not chosen and private_file is None:
-        notebooks = [notebook for entry in submissions for notebook in entry.notebooks]
-        chosen = {lesson for notebook in notebooks for lesson in _lessons_in(notebook)}
+        chosen = set(_handed_in(submissions))
         if not chosen:
             raise InvalidArgument(
                 "no readable notebook defines an exercise of the course; "
@@ -59,7 +101,7 @@ def choose(
     ours = [exercise for exercise in EXERCISES if exercise.lesson in chosen]
     if private_file is None:
         return Selection(tuple(ours))
-    theirs = private.load_verified(private_file)
+    theirs = load_gradable(private_file)
     taken = {*OTHER_COLUMNS, *(exercise.name for exercise in ours)}
     if clashes := taken & {exercise.name for exercise in theirs}:
         raise InvalidArgument(

@@ -1,12 +1,13 @@
 """Find each student's notebooks, and read their code. Nothing here writes to a submission."""
 
+import difflib
 import json
 import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from coursework.errors import InvalidArgument
@@ -20,6 +21,7 @@ class Notebook:
     name: str
     cells: dict[int, str]  # each code cell, by its place among all the cells, from 1
     problem: str | None = None  # why it could not be read
+    texts: dict[int, str] = field(default_factory=dict)  # the other cells, which are never run
 
     def mentions(self, name: str) -> bool:
         return any(re.search(rf"\b{name}\b", cell) for cell in self.cells.values())
@@ -29,12 +31,32 @@ class Notebook:
         pattern = re.compile(rf"^([ \t]*def +{name}\b|{name} *= *lambda\b)", re.MULTILINE)
         return max((n for n, cell in self.cells.items() if pattern.search(cell)), default=None)
 
+    def near_miss(self, name: str, known: Container[str]) -> str | None:
+        """Where an answer that was not found may be. A name in `known` is no misspelling."""
+        for number, text in self.texts.items():
+            if re.search(rf"^def +{name}\b", text, re.MULTILINE):
+                return f"{name} is in cell {number}, which is text and not code"
+        places = {
+            found: number
+            for number, cell in self.cells.items()
+            for found in re.findall(r"^def +(\w+)", cell, re.MULTILINE)
+            if found not in known
+        }
+        by_spelling = {found.lower(): found for found in places}
+        for close in difflib.get_close_matches(name.lower(), by_spelling, n=1, cutoff=0.85):
+            found = by_spelling[close]
+            return f"{name} is not defined, but cell {places[found]} defines {found}"
+        return None
+
 
 @dataclass(frozen=True)
 class Submission:
     student: str
     notebooks: tuple[Notebook, ...]
     folder: Path | None = None  # the student's own, if they have one
+
+    def other_files(self) -> list[str]:
+        return [path.name for path in _files(self.folder)] if self.folder else []
 
 
 def _is_clutter(name: str) -> bool:
@@ -52,14 +74,19 @@ def _files(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if not _is_clutter(name))
 
 
-def _code_cells(data: bytes) -> dict[int, str]:
+def _parse(data: bytes, name: str) -> Notebook:
     """More lenient than nbformat, which needs metadata that has no bearing on a mark."""
-    cells = {}
+    if not data.strip():
+        return Notebook(name, {}, "the file is empty")
+    if data.lstrip().startswith(b"<"):
+        return Notebook(name, {}, "the file is a web page, not a notebook")
+    cells: dict[int, str] = {}
+    texts: dict[int, str] = {}
     for number, cell in enumerate(json.loads(data)["cells"], start=1):
-        if cell.get("cell_type", "code") == "code":
-            source = "".join(cell.get("source") or "").encode(errors="replace").decode()
-            cells[number] = source.replace("\r\n", "\n").replace("\r", "\n")
-    return cells
+        source = "".join(cell.get("source") or "").encode(errors="replace").decode()
+        kind = cells if cell.get("cell_type", "code") == "code" else texts
+        kind[number] = source.replace("\r\n", "\n").replace("\r", "\n")
+    return Notebook(name, cells, texts=texts)
 
 
 def _read(path: Path, name: str) -> Notebook:
@@ -69,7 +96,7 @@ def _read(path: Path, name: str) -> Notebook:
         elif path.stat().st_size > _LARGEST_FILE:
             problem = f"is larger than {_LARGEST_FILE // 2**20} MB"
         else:
-            return Notebook(name, _code_cells(path.read_bytes()))
+            return _parse(path.read_bytes(), name)
     except OSError as error:
         problem = f"cannot be read: {error.strerror}"
     except (ValueError, RecursionError) as error:
