@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
@@ -81,6 +82,20 @@ def test_a_training_step_needs_no_numpy_kernel(fast, monkeypatch):
     np.testing.assert_allclose(trained(fast), trained(cw.Device("numpy")), atol=1e-5)
     # Only beforehand, to zero whole numbers: the optimizer's counts and three input buffers.
     assert [call.kwargs["formula"].text for call in reference.method_calls] == ["value"] * 4
+
+
+def test_a_pickled_model_and_optimizer_train_on(fast):
+    model = cw.nn.Linear(3, 2, device=fast)
+    pair = model, cw.Optimizer(model.parameters(), cw.OptimizerConfig.adamw(0.1))
+
+    def train(model, optimizer):
+        cw.cross_entropy(model(np.eye(3)), [0, 1, 1]).backward()
+        optimizer.step()
+        return model.weight.numpy()
+
+    train(*pair)
+    copies = pickle.loads(pickle.dumps(pair))
+    np.testing.assert_allclose(train(*copies), train(*pair), 1e-5)
 
 
 def test_the_numpy_backend_is_the_reference():

@@ -82,9 +82,10 @@ def no_room(nbytes: int) -> OutOfMemory:
 
 
 class CpuBackend(Backend[Array]):
+    name = "cpu"
     description = f"NumPy {np.__version__}"
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str = "cpu") -> None:
         self.name = name
         threads.fit_blas()
 

@@ -29,7 +29,7 @@ def check_assignable(target: Tensor, source: Tensor | np.ndarray[Any, Any]) -> N
 
 def assign(target: Tensor, values: TensorLike) -> Tensor:
     view, device, dtype = target._view, target._device, target._view.storage.dtype
-    as_type = FLOAT32 if dtype is FLOAT32 else None
+    as_type = FLOAT32 if dtype == FLOAT32 else None
     source = values if isinstance(values, Tensor) else host_array(values, as_type)
     alike = source.shape == view.shape and source.dtype is dtype
     if not alike:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from coursework.engine.backends.compiled import formulas, products
 from coursework.engine.backends.compiled.commands import LANES, PIECE, Header, parts_for
 from coursework.engine.backends.compiled.library import Library
-from coursework.engine.backends.compiled.operands import Buffer, Operand, allocate, are_contiguous
+from coursework.engine.backends.compiled.operands import Buffer, Operand, are_contiguous
 from coursework.engine.backends.cpu import CpuBackend
 from coursework.engine.backends.formula import Formula, parse
 from coursework.engine.backends.interface import (
@@ -68,7 +68,11 @@ class CompiledBackend(Backend[Operand]):
         self._tape: list[tuple[bytes, bool] | Callable[[], None]] | None = None
         self._temporaries: list[Operand] = []
 
-    allocate = staticmethod(allocate)
+    def __reduce__(self) -> Any:
+        """A pickle may be opened where nothing is compiled."""
+        return CpuBackend, ()
+
+    allocate = Buffer
     bind = Operand
 
     def upload(self, target: Operand, values: NDArray[Any]) -> None:
@@ -81,7 +85,7 @@ class CompiledBackend(Backend[Operand]):
         self, target: Buffer, to: int, source: Buffer, start: int, count: int, dtype: DType
     ) -> None:
         size = dtype.itemsize
-        ctypes.memmove(target[1] + to * size, source[1] + start * size, count * size)
+        ctypes.memmove(target.address + to * size, source.address + start * size, count * size)
 
     def synchronize(self) -> None:
         """A kernel has finished by the time it returns."""
@@ -132,7 +136,7 @@ class CompiledBackend(Backend[Operand]):
             self._tape.append(call)
 
     def _temporary(self, *shape: int) -> Operand:
-        floats = Operand(allocate(math.prod(shape), _FLOAT32), 0, shape, row_major_strides(shape))
+        floats = Operand(Buffer(math.prod(shape), _FLOAT32), 0, shape, row_major_strides(shape))
         if self._tape is not None:
             self._temporaries.append(floats)
         return floats

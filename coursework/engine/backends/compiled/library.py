@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import ctypes
 import os
+import sys
 import threading
 from functools import cache
 
@@ -32,6 +33,8 @@ class Library:
         self._run_briefly = ctypes.PYFUNCTYPE(*_RUN)(self.address("run"))
         self._run_at_length = ctypes.CFUNCTYPE(*_RUN)(self.address("run"))
         self._assist = ctypes.CFUNCTYPE(*_ASSIST)(self.address("assist"))
+        if not getattr(sys, "_is_gil_enabled", lambda: True)():
+            self.run_small = self.run_large  # type: ignore[method-assign]
         self._scratch = [aligned(4 * SCRATCH_FLOATS) for _ in range(2)]
         self._start_afresh()
         atexit.register(self._dismiss)

@@ -10,14 +10,20 @@ from coursework.engine.backends.cpu import no_room
 from coursework.engine.backends.interface import DType, Shape
 from coursework.engine.backends.layout import is_contiguous
 
-Buffer = tuple[NDArray[np.uint8], int, int, DType]  # memory, address, bytes skipped in it, type
 
+class Buffer:
+    __slots__ = ("address", "count", "dtype", "memory", "skipped")
 
-def allocate(count: int, dtype: DType) -> Buffer:
-    try:
-        return *aligned(count * dtype.itemsize), dtype
-    except (MemoryError, ValueError):
-        raise no_room(count * dtype.itemsize) from None
+    def __init__(self, count: int, dtype: DType) -> None:
+        self.count, self.dtype = count, dtype
+        try:
+            self.memory, self.address, self.skipped = aligned(count * dtype.itemsize)
+        except (MemoryError, ValueError):
+            raise no_room(count * dtype.itemsize) from None
+
+    def __reduce__(self) -> Any:
+        """An address means nothing to another process, so a pickle holds a NumPy buffer."""
+        return np.array, (Operand(self, 0, (self.count,), (1,)).array(),)
 
 
 class Operand:
@@ -25,17 +31,18 @@ class Operand:
 
     def __init__(self, buffer: Buffer, start: int, shape: Shape, strides: Shape) -> None:
         self.buffer, self.start, self.shape = buffer, start, shape
-        self.dtype = dtype = buffer[3]
-        self.address = buffer[1] + start * dtype.itemsize
+        self.dtype = dtype = buffer.dtype
+        self.address = buffer.address + start * dtype.itemsize
         self.layout = (shape, strides, dtype)
 
     def array(self) -> NDArray[Any]:
         if 0 in self.shape:
             return np.empty(self.shape, self.dtype)
-        memory, _, skipped, dtype = self.buffer
-        size = dtype.itemsize
+        buffer, size = self.buffer, self.dtype.itemsize
         strides = [stride * size for stride in self.layout[1]]
-        return np.ndarray(self.shape, dtype, memory, skipped + self.start * size, strides)
+        return np.ndarray(
+            self.shape, self.dtype, buffer.memory, buffer.skipped + self.start * size, strides
+        )
 
 
 def are_contiguous(*operands: Operand | None) -> bool:
