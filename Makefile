@@ -7,8 +7,9 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 VENV = .venv
 RUN = $(VENV)/bin/python -m
 INSTALL = $(RUN) pip install --quiet
+PEERS = torch==2.13.0 jax==0.10.2 optax==0.2.9
 
-.PHONY: lab test lint benchmark notebooks check-installs binder-pins binder-link
+.PHONY: lab test lint benchmark benchmark-cpu notebooks check-installs binder-pins binder-link
 
 lab: $(VENV)/.course
 	@$(RUN) coursework lab $(ARGS)
@@ -25,6 +26,13 @@ benchmark: $(VENV)/.test
 	$(RUN) benchmarks.engine_costs
 	$(RUN) benchmarks.lesson_costs
 	$(RUN) benchmarks.live_lessons
+	$(RUN) benchmarks.grading
+
+# The peers are several GB, so they get an environment of their own. torch.compile needs g++.
+benchmark-cpu: $(VENV)/.created
+	$(VENV)/bin/python -m venv $(VENV)/peers
+	$(VENV)/peers/bin/pip install --quiet --editable ".[fast]" $(PEERS)
+	$(VENV)/peers/bin/python -m benchmarks.cpu $(ARGS)
 
 notebooks: $(VENV)/.test
 	$(VENV)/bin/python scripts/refresh_notebooks.py $(ARGS)
@@ -59,6 +67,7 @@ $(VENV)/.course: pyproject.toml $(VENV)/.created
 	@$(INSTALL) --only-binary numba --only-binary llvmlite --editable ".[fast,sentences]" \
 		>$(VENV)/numba.log 2>&1 || { $(INSTALL) --editable ".[sentences]" && echo \
 		"Numba could not be installed (see $(VENV)/numba.log), so the course will run on NumPy alone."; }
+	@$(RUN) coursework compile >>$(VENV)/numba.log 2>&1 || true
 	@touch $@
 
 $(VENV)/.test: pyproject.toml $(VENV)/.created

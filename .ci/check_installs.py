@@ -68,7 +68,8 @@ class Installation:
         self.prefix = folder / "environment"
         folder.mkdir()
         theirs = ("PYTHON", "JUPYTER", "COURSEWORK", "MAKE", "VIRTUAL_ENV")
-        own = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR", "COURSEWORK_HOME")
+        own: tuple[str, ...] = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR")
+        own += ("COURSEWORK_HOME", "COURSEWORK_CACHE")
         self.variables = {
             **{name: text for name, text in os.environ.items() if not name.startswith(theirs)},
             **{name: str(folder / name.lower()) for name in own},
@@ -183,7 +184,7 @@ def wheel(course: Installation) -> None:
     course.run(*UV, "build", "--out-dir=dist", course.source)
     course.install("3.13", *course.folder.glob("dist/*.whl"))
     require("numba" not in course.versions(), "Numba came without being asked for")
-    course.check_commands("syllables", "01 12")
+    course.check_commands("syllables", "12 16")
 
 
 def git(course: Installation) -> None:
@@ -197,6 +198,8 @@ def git(course: Installation) -> None:
     # The pip that comes with Python 3.11 refuses this form of URL without a host.
     address = f"{project['name']}[fast,sentences] @ git+file://localhost{course.source}"
     course.install("3.11", address, *floors)
+    course.run("coursework", "compile")
+    require("Numba kernels" in course.run("coursework", "doctor"), "the fast kernels do not load")
     course.check_commands("optimizers", "14")
 
 
@@ -224,7 +227,8 @@ def binder(course: Installation) -> None:
 
     shutil.copytree(course.source / "notebooks", course.folder / "notebooks")
     course.run(folder / "postBuild")
-    course.run(folder / "start", "coursework", "doctor")
+    said = course.run(folder / "start", "coursework", "doctor")
+    require("Numba kernels" in said, f"Binder lacks the fast kernels:\n{said}")
     course.check_server(f"notebooks/{FRONT_PAGE}", folder / "start", "jupyter", "lab")
     course.check_lessons("notebooks", "00", folder / "start")
 

@@ -1,8 +1,11 @@
 """Each lesson's time and memory on one core, as shipped and as solved, and the slowest labs' times.
 
 python -m benchmarks.lesson_costs
+
+A cold run is solved, with an empty cache: it runs on NumPy, while the kernels compile on its core.
 """
 
+import contextlib
 import os
 import sys
 import tempfile
@@ -11,11 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+import psutil
 from nbclient import NotebookClient
 
 import coursework as cw
 from benchmarks.timing import table
 from coursework import exercises
+from coursework.engine.backends.compiled import compile_kernels
 from coursework.labs import REPORTS
 from coursework.pretrained import sentence_files
 from coursework_widgets.inspector.widget import Inspector
@@ -27,7 +32,7 @@ BUDGET, BUDGET_WITH_A_MODEL = (30, 450), (60, 700)  # seconds and megabytes
 _PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 
 
-def run(path: Path, solved: bool) -> tuple[float, float]:
+def run(path: Path, solved: bool, cold: bool = False) -> tuple[float, float]:
     """Seconds, with the kernel's start, and the kernel's peak megabytes."""
     notebook: Any = nbformat.read(path, as_version=4)
     solutions = {exercise.stub: exercise.solution_source for exercise in exercises.catalog()}
@@ -37,8 +42,19 @@ def run(path: Path, solved: bool) -> tuple[float, float]:
     started = time.perf_counter()
     with tempfile.TemporaryDirectory() as home:
         settings = {"COURSEWORK_HOME": home, "OPENBLAS_NUM_THREADS": "1"}
-        NotebookClient(notebook).execute(env=os.environ | settings)
-    return time.perf_counter() - started, int(notebook.cells[-1].outputs[0].text) * 1024 / 1e6
+        environment = os.environ | settings | ({"COURSEWORK_CACHE": home} if cold else {})
+        NotebookClient(notebook).execute(env=environment)
+        seconds = time.perf_counter() - started
+        stop_compiling(home)
+    return seconds, int(notebook.cells[-1].outputs[0].text) * 1024 / 1e6
+
+
+def stop_compiling(cache: str) -> None:
+    """The compiler outlives the kernel that started it, and would slow the next lesson."""
+    for process in psutil.process_iter(["environ"]):
+        if (process.info["environ"] or {}).get("COURSEWORK_CACHE") == cache:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def inspector_seconds(events: int) -> float:
@@ -53,15 +69,34 @@ def inspector_seconds(events: int) -> float:
 
 def main() -> int:
     sentence_files.locate(sentence_files.NAME)  # the download is no part of the budget
+    list(compile_kernels())
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     rows, met = [], True
     for path in NOTEBOOKS:
         seconds, megabytes = map(max, zip(run(path, False), run(path, True), strict=True))
         most_seconds, most_megabytes = BUDGET_WITH_A_MODEL if "real-" in path.name else BUDGET
-        shares = seconds / most_seconds, megabytes / most_megabytes
-        rows.append([path.stem, f"{seconds:.1f}", f"{megabytes:.0f}", f"{max(shares):.2f}"])
-        met &= max(shares) <= 1
-    print(table(["Lesson", "Seconds", "Peak MB", "Larger share of its two budgets"], rows))
+        cold_seconds, cold_megabytes = run(path, True, cold=True)
+        share = max(
+            max(seconds, cold_seconds) / most_seconds,
+            max(megabytes, cold_megabytes) / most_megabytes,
+        )
+        costs = [
+            f"{seconds:.1f}",
+            f"{megabytes:.0f}",
+            f"{cold_seconds:.1f}",
+            f"{cold_megabytes:.0f}",
+        ]
+        rows.append([path.stem, *costs, f"{share:.2f}"])
+        met &= share <= 1
+    header = [
+        "Lesson",
+        "Seconds",
+        "Peak MB",
+        "Cold: seconds",
+        "Cold: MB",
+        "Largest share of a budget",
+    ]
+    print(table(header, rows))
 
     for name in ("syllables", "words"):
         started = time.perf_counter()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 from coursework.errors import UnreadableFile
 from coursework.exercises.progress.store import write_whole
@@ -41,7 +42,7 @@ def fingerprint(notebook: bytes) -> str | None:
     state, other metadata, and the blank cell that Shift+Enter adds at the end.
     """
     try:
-        cells = [
+        cells: list[list[Any]] = [
             [
                 cell["cell_type"],
                 "".join(cell["source"]),
