@@ -8,6 +8,7 @@ import pytest
 import coursework as cw
 from coursework import exercises
 from coursework import masked_mean as under_another_name
+from coursework.exercises.results import snapshot
 
 
 def test_a_wrong_answer_shows_the_smallest_input_with_expected_beside_actual():
@@ -209,3 +210,16 @@ def test_a_missing_item_shows_both_lists():
     verdict = exercises.check("micro_batches", lambda count, size: [(0, 2), (2, 4)])
     assert verdict.message.startswith("Expected 3 items, but got 2.")
     assert "[4, 5]" in verdict.details
+
+
+def test_text_and_dictionaries_are_compared_by_their_contents():
+    right = snapshot({"name": "wide", "sizes": [1, 2], "tags": ["a", "b"]})
+    assert snapshot({"tags": ("a", "b"), "sizes": (1, 2), "name": "wide"}).same_as(right)
+    for change in ({"name": "tall"}, {"sizes": [1, 3]}, {"tags": ["b", "a"]}, {"more": 0}):
+        wrong = {"name": "wide", "sizes": [1, 2], "tags": ["a", "b"]} | change
+        assert not snapshot(wrong).same_as(right)
+
+
+def test_a_failure_shows_the_text_that_caused_it():
+    message = exercises.check("text_indices", lambda row, vocabularies: [7] * len(row)).message
+    assert "['Biscoe', 'Dream', 'Torgersen']" in message

@@ -62,6 +62,8 @@ def define(
             f"{name}: examples must be a function that takes a NumPy generator and yields "
             f"dictionaries of arguments, not a {type(examples).__name__}"
         )
+    if not isinstance(forbids, Iterable) or not all(map(callable, forbids := tuple(forbids))):
+        raise InvalidType(f"{name}: forbids is a list of the functions themselves, as in [cw.mse]")
     return Exercise(
         lesson=NO_LESSON,
         title="",

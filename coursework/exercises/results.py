@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -21,6 +22,7 @@ class Snapshot:
     kind: str
     values: NDArray[Any] | None = None
     parts: tuple[Snapshot, ...] = ()
+    text: str | None = None  # the repr of a string, or of a list that holds only text
 
     def fits(self, expected: Snapshot) -> bool:
         """Whether the types and shapes agree. An array will do where a list is wanted."""
@@ -32,7 +34,7 @@ class Snapshot:
 
     def same_as(self, expected: Snapshot) -> bool:
         """Equal within what float32 rounding, in any order of operations, can explain."""
-        if not self.fits(expected):
+        if not self.fits(expected) or self.text != expected.text:
             return False
         if self.values is not None and expected.values is not None:
             return np.allclose(
@@ -52,11 +54,22 @@ class Snapshot:
         return f"{self.kind} ({'; '.join(part.describe() for part in self.parts[:4])})"
 
     def __str__(self) -> str:
+        if self.text is not None:
+            return textwrap.shorten(self.text, 400) if len(self.text) > 400 else self.text
         if self.values is None:
             return "\n".join(map(str, self.parts)) or self.kind
         return np.array2string(
             self.values, 72, separator=", ", formatter={"float": "{:.6g}".format}, threshold=60
         )
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, str):
+        return repr(str(value))
+    if not isinstance(value, list | tuple):
+        return None
+    texts = [text for item in value if (text := _as_text(item)) is not None]
+    return f"[{', '.join(texts)}]" if len(texts) == len(value) else None
 
 
 def snapshot(value: object) -> Snapshot:
@@ -70,5 +83,14 @@ def snapshot(value: object) -> Snapshot:
     if isinstance(value, list | tuple):
         if all(isinstance(item, Real) for item in value):
             return Snapshot(f"{_LIST}, of length {len(value)}", np.array(value, float))
-        return Snapshot(f"a sequence of {len(value)}", parts=tuple(map(snapshot, value)))
+        parts = tuple(map(snapshot, value))
+        return Snapshot(f"a sequence of {len(value)}", parts=parts, text=_as_text(value))
+    if isinstance(value, str):
+        return Snapshot("a str", text=_as_text(value))
+    if isinstance(value, dict):
+        keys = sorted(value, key=str)
+        parts = tuple(snapshot(value[key]) for key in keys)
+        return Snapshot(
+            f"a dict with the keys {', '.join(map(str, keys)) or '(none)'}", parts=parts
+        )
     return Snapshot("None" if value is None else f"a {type(value).__name__}")

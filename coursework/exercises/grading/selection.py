@@ -62,7 +62,8 @@ def _unchecked(result: Snapshot) -> Iterator[str]:
     """The parts of a result of which the checker compares only the type."""
     for part in result.parts:
         yield from _unchecked(part)
-    if result.values is None and not result.parts and result.kind != "None":
+    is_compared = result.values is not None or result.text is not None or result.parts
+    if not is_compared and not result.kind.startswith(("None", "a dict")):
         yield result.kind
 
 
@@ -77,7 +78,8 @@ def load_gradable(file: Path) -> list[Exercise]:
             if result is not None and (kind := next(_unchecked(result), None)):
                 raise UnreadableFile(
                     f"{file}, exercise {exercise.name}: its result is or holds {kind}, which the "
-                    "checker cannot compare; return numbers, arrays or tensors, or a list of those"
+                    "checker cannot compare; return numbers, text, arrays or tensors, alone or in lists "
+                    "and dictionaries"
                 )
     return found
 
