@@ -78,8 +78,8 @@ def load_gradable(file: Path) -> list[Exercise]:
             if result is not None and (kind := next(_unchecked(result), None)):
                 raise UnreadableFile(
                     f"{file}, exercise {exercise.name}: its result is or holds {kind}, which the "
-                    "checker cannot compare; return numbers, text, arrays or tensors, alone or in lists "
-                    "and dictionaries"
+                    "checker cannot compare; return numbers, text, arrays or tensors, alone or in "
+                    "lists and dictionaries"
                 )
     return found
 
