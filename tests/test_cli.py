@@ -64,7 +64,8 @@ def test_replay():
     found = results("replay")
     eager, replayed = found["eager"], found["replayed"]
     assert replayed["training_loss"] == pytest.approx(eager["training_loss"], rel=1e-4)
-    assert (replayed["kernels"] - eager["kernels"], replayed["allocations"]) == (4, 2)
+    # Four copies are added, and two kernels are fused away.
+    assert (replayed["kernels"] - eager["kernels"], replayed["allocations"]) == (4 - 2, 2)
 
 
 def test_voice():
@@ -78,7 +79,8 @@ def test_voice():
 
 def test_results_as_text(capsys):
     assert cli.main(["run", "backend-training"]) == 0
-    assert "after_loss         0.505722\n" in capsys.readouterr().out
+    loss = results("backend-training")["after_loss"]  # whose sixth digit is float32's rounding
+    assert f"after_loss         {loss:.6f}\n" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -108,9 +110,13 @@ def test_help_lists_the_labs():
 
 def test_doctor_explains_each_backend():
     finished = coursework("doctor")
-    rows = dict(line.split(maxsplit=1) for line in finished.stdout.splitlines() if line[:1] == " ")
+    versions, rows = (
+        dict(line.split(maxsplit=1) for line in section.splitlines()[1:])
+        for section in finished.stdout.split("\n\n")
+    )
     assert finished.returncode == 0
-    assert rows["numpy"] == np.__version__
+    assert versions["numpy"] == np.__version__
+    assert rows["numpy"] == f"usable (NumPy {np.__version__})"
     assert rows["cpu"].startswith("usable")
     for name in ("cuda", "rocm", "metal", "webgpu"):
         assert rows[name].startswith("usable (" if is_usable(name) else "not usable: ")

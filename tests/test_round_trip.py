@@ -22,6 +22,8 @@ def test_each_cost_is_that_of_its_own_requests(backend, monkeypatch):
     found = round_trip.measure(device)
     assert found.launch == pytest.approx(70 + 500 / round_trip.LAUNCHES)
     assert found.readback == pytest.approx(3000)
-    assert found.on_gpu == (backend != "cpu" and not open_backend(backend).is_emulated)
+    assert found.on_gpu == (
+        backend not in ("cpu", "numpy") and not open_backend(backend).is_emulated
+    )
     assert round_trip.SECONDS < clock() < 2 * round_trip.SECONDS
     assert device.stats.live_bytes == 0

@@ -13,6 +13,7 @@ from coursework.pretrained import SentenceEncoder
 from tests.engine.support import parameter, small_batch, small_network, weights_of
 
 BUILT_INS = {
+    errors.UnknownColumn: KeyError,
     errors.InvalidType: TypeError,
     errors.UnexpectedOption: TypeError,
     errors.IndexOutOfRange: IndexError,
@@ -265,6 +266,7 @@ MISTAKES = {
     errors.OutOfMemory: [("smaller batch", lambda r: cw.zeros((2**30, 2**30), device=r.device))],
     errors.CheckpointError: [("not a safetensors", lambda r: cw.load(__file__, optimizer=r.opt))],
     errors.UnreadableFile: [("export it as WAV", lambda r: cw.data.read_wav(__file__))],
+    errors.UnknownColumn: [("species", lambda r: cw.data.penguins()["specis"])],
     errors.ModelUnavailable: [
         (
             "is not a folder" if find_spec("tokenizers") else "pip install",

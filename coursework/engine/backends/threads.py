@@ -4,13 +4,16 @@ A container sees all of its host's cores, but is given the time of only a few. A
 for each core then spends that time on waiting for itself.
 """
 
+import ctypes
 import math
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -59,6 +62,25 @@ def available() -> int:
 
 def allowed() -> int:
     return min(available(), _limit.get())
+
+
+@cache
+def _core_finder() -> Callable[[], int | None]:
+    if sys.platform != "linux":
+        return lambda: None
+    return getattr(ctypes.PyDLL(None), "sched_getcpu", lambda: None)
+
+
+def current_core() -> int | None:
+    return _core_finder()()
+
+
+def keep_off(core: int | None, helpers: Iterable[Thread]) -> None:
+    """Linux tends to wake a thread on its waker's core, where the two would only take turns."""
+    if sys.platform == "linux" and (others := os.sched_getaffinity(0) - {core}):
+        for helper in helpers:
+            with suppress(OSError):  # a sandbox may forbid it
+                os.sched_setaffinity(helper.native_id or 0, others)
 
 
 @cache

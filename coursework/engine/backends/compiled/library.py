@@ -46,6 +46,7 @@ class Library:
         self._board_address = self._board.ctypes.data
         self._turn = threading.Lock()
         self._helpers: list[tuple[threading.Thread, threading.Lock]] = []
+        self._kept_off: int | None = None
         self._is_closing = False
 
     def run_small(self, commands: bytes) -> None:
@@ -60,6 +61,10 @@ class Library:
                 helper = threading.Thread(target=self._help, args=[bell], daemon=True)
                 helper.start()
                 self._helpers.append((helper, bell))
+                self._kept_off = None
+            if wanted and (core := threads.current_core()) != self._kept_off:
+                threads.keep_off(core, [helper for helper, _ in self._helpers])
+                self._kept_off = core
             self._ring(wanted)
             board = self._board_address if wanted else None
             self._run_at_length(commands, len(commands) >> 3, self._scratch[1][1], board)
