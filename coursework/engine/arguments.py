@@ -15,7 +15,7 @@ from coursework.engine.ops.shapes import whole_numbers
 from coursework.engine.tensor import Tensor
 from coursework.errors import DimensionMismatch, InvalidType
 
-_ARRAYS = (Tensor, np.ndarray)
+ARRAYS = (Tensor, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _attributes(value: Any) -> dict[str, Any] | None:
 
 def map_leaves(function: Callable[[str, Any], Any], value: Any, name: str) -> Any:
     """Rebuild `value` with `function(name, leaf)` for each leaf. Names look like "batch[0]"."""
-    if isinstance(value, _ARRAYS):
+    if isinstance(value, ARRAYS):
         return function(name, value)
     if isinstance(value, dict):
         entries = {k: map_leaves(function, item, f"{name}[{k!r}]") for k, item in value.items()}
@@ -67,7 +67,7 @@ def map_leaves(function: Callable[[str, Any], Any], value: Any, name: str) -> An
 
 
 def leaves(value: Any, name: str) -> dict[str, Any]:
-    if isinstance(value, _ARRAYS):
+    if isinstance(value, ARRAYS):
         return {name: value}
     found: dict[str, Any] = {}
     map_leaves(lambda leaf_name, leaf: found.setdefault(leaf_name, leaf), value, name)

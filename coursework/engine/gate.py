@@ -222,10 +222,12 @@ class Gate:
         if known is None:
             self._unverified.add(check.expected)
             return
-        # Read as unsigned, a negative number is a huge one, so one look settles the usual case.
-        unsigned = known.view(np.uint32)
-        if known.size and unsigned.item(unsigned.argmax()) >= check.limit:
-            bad = (unsigned >= check.limit) & (known != check.ignored)
+        # The two extremes settle the usual case, in which at most -1 is ignored.
+        lowest = -1 if check.ignored == -1 else 0
+        if known.size and not (
+            lowest <= known.item(known.argmin()) and known.item(known.argmax()) < check.limit
+        ):
+            bad = ((known < 0) | (known >= check.limit)) & (known != check.ignored)
             if bad.any():
                 raise IndexOutOfRange(
                     f"{check.expected}, but got {known[bad][0]} at position "

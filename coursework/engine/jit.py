@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from coursework.engine import capture
-from coursework.engine.arguments import InputSpec, key_of, leaves, map_leaves
+from coursework.engine.arguments import ARRAYS, InputSpec, key_of, leaves, map_leaves
 from coursework.engine.autograd import Node, is_tracking
 from coursework.engine.device import Device, resolve_device
 from coursework.engine.dtypes import FLOAT32
@@ -51,13 +51,11 @@ class Jit:
             raise InvalidType(
                 f"cw.jit cannot tell which arguments {function!r} takes; call it from a lambda"
             ) from None
-        parameters = self._signature.parameters
-        is_plain = all(one.kind == one.POSITIONAL_OR_KEYWORD for one in parameters.values())
-        self._plain_names = list(parameters) if is_plain else None
         self._device = None if device is None else resolve_device(device)
         self._programs: dict[Hashable, Program] = {}  # the most recently used comes last
         self._prepared: Program | None = None
         self._latest: Program | None = None
+        self._last_call: tuple[list[Hashable], Program] | None = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run the function. Its results are copies, which later calls leave alone."""
@@ -142,24 +140,22 @@ class Jit:
     def _uploaded(self, name: str, value: Any) -> Any:
         return tensor(value, device=self._device) if isinstance(value, np.ndarray) else value
 
-    def _by_name(self, args: Any, kwargs: Any) -> dict[str, Any]:
-        if not kwargs and self._plain_names is not None and len(args) == len(self._plain_names):
-            return dict(
-                zip(self._plain_names, args, strict=True)
-            )  # binding outlasts a small replay
+    def _program_for(self, args: Any, kwargs: Any) -> tuple[Program, dict[str, Any]]:
+        """The program for these arguments, and the value for each of its input buffers."""
+        # Binding arguments takes as long as a small replay, so a loop's next call skips it.
+        flat = [key_of(value, "", self._device) for value in args if isinstance(value, ARRAYS)]
+        is_flat = not kwargs and len(flat) == len(args)
+        if is_flat and self._last_call is not None and flat == self._last_call[0]:
+            program = self._last_call[1]
+            return program, dict(zip(program.inputs, args, strict=True))
+
         try:
             call = self._signature.bind(*args, **kwargs)
         except TypeError as error:
             raise InvalidType(f"the recorded function takes {self._signature}: {error}") from None
         call.apply_defaults()
-        return call.arguments
-
-    def _program_for(self, args: Any, kwargs: Any) -> tuple[Program, dict[str, Any]]:
-        arguments = self._by_name(args, kwargs)
-        key = tuple([key_of(value, name, self._device) for name, value in arguments.items()])
-        program = self._programs.pop(key, None)
-        if program is None:
-            call = inspect.BoundArguments(self._signature, arguments)
+        key = tuple(key_of(value, name, self._device) for name, value in call.arguments.items())
+        if (program := self._programs.pop(key, None)) is None:
             program = Program(self._function, call, self._device)
             program.choose()  # so that a function that cannot be recorded leaves nothing here
         self._programs[key] = program
@@ -168,11 +164,12 @@ class Jit:
                 next(k for k, p in self._programs.items() if p is not self._prepared)
             ]
 
-        if arguments.keys() == program.inputs.keys():
-            return program, arguments
         given: dict[str, Any] = {}
-        for name, value in arguments.items():
+        for name, value in call.arguments.items():
             given |= leaves(value, name)
+        # Not if a default or a parameter is among them: those are no input buffers.
+        is_repeatable = is_flat and len(args) == len(given) == len(program.inputs)
+        self._last_call = (flat, program) if is_repeatable else None
         return program, {name: given[name] for name in program.inputs}
 
     @staticmethod

@@ -39,6 +39,8 @@ def _as_list(parameters: Iterable[Tensor]) -> list[Tensor]:
 
 
 class PackedParameters:
+    _layout: int | None = None
+
     def __init__(self, parameters: Iterable[Tensor]) -> None:
         capture.refuse("an optimizer cannot be built; build it once, outside the function")
         self.tensors = _as_list(parameters)
@@ -79,6 +81,8 @@ class PackedParameters:
                     capture.refuse("two optimizers cannot share a parameter; record each alone")
             recording.before_replay.append(self.gather)
             return
+        if self._layout == self.device._gate.layout:  # nothing has moved since the last look
+            return
         home = self.flat._view.storage.allocation
         for segment, value in zip(self.segments, self.tensors, strict=True):
             storage = value._view.storage
@@ -88,6 +92,7 @@ class PackedParameters:
                 # Every view shares this storage object, so they all move with it.
                 storage.allocation, storage.start = home, segment.start
                 self.device._gate.layout += 1
+        self._layout = self.device._gate.layout
 
     def check_binding(self, parameters: Iterable[Tensor] | None) -> None:
         """Moments belong to a position in the list, so the list must never change."""

@@ -53,6 +53,7 @@ class Recording:
         launches = rewriting.fuse(launches, scratch)
         rewriting.share_buffers(launches, scratch)
         self.batch = Batch(_restores(capture, written) + launches)
+        self.batch.changes -= scratch  # whose versions nobody reads
         self.written = written - scratch
         operands = [operand for launch, _ in launches for operand in launch.operands]
         self.touched = self.written | {v.storage for v in operands if isinstance(v, View)}

@@ -116,7 +116,9 @@ class JitRecurrent:
                 return [(copy_launch("assign", a._view, b._view), line) for a, b in pairs]
 
             before, after = copies(self._state_inputs, parts), copies(parts, self._next_state)
-            self._joined = batch, Batch(before + batch.recorded + after)
+            joined = Batch(before + batch.recorded + after)
+            joined.changes = batch.changes | Batch(before + after).changes
+            self._joined = batch, joined
         return self._joined[1]
 
     @property

@@ -32,10 +32,10 @@ class Window:
     )
 
     def after_step(self, with_gradient: frozenset[int], size: int) -> Window:
-        fuller = Window(
-            self.pending_steps + 1, self.with_gradient | with_gradient, self.update_steps
-        )
-        return fuller.after_flush() if fuller.pending_steps >= size else fuller
+        with_gradient |= self.with_gradient
+        if self.pending_steps + 1 < size:
+            return Window(self.pending_steps + 1, with_gradient, self.update_steps)
+        return Window(update_steps=self.update_steps + 1, just_closed=with_gradient)
 
     def after_flush(self) -> Window:
         if not self.pending_steps:

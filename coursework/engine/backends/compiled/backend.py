@@ -14,8 +14,15 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from coursework.engine.backends import threads
 from coursework.engine.backends.compiled import formulas, products
-from coursework.engine.backends.compiled.commands import LANES, PIECE, Header, parts_for
+from coursework.engine.backends.compiled.commands import (
+    LANES,
+    PART_NANOSECONDS,
+    PIECE,
+    Header,
+    parts_for,
+)
 from coursework.engine.backends.compiled.library import Library
 from coursework.engine.backends.compiled.operands import Buffer, Operand, are_contiguous
 from coursework.engine.backends.cpu import CpuBackend
@@ -33,6 +40,10 @@ from coursework.engine.backends.layout import broadcast_strides, merge_axes, row
 _FLOAT32 = np.dtype(np.float32)
 _HEADER_WORDS = len(Header)
 _STRIP = 4 * LANES
+# ctypes.memmove itself gives up Python's lock, which takes longer than a small copy.
+_move = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
+    ctypes.cast(ctypes.memmove, ctypes.c_void_p).value
+)
 
 
 @lru_cache(maxsize=4096)
@@ -85,7 +96,7 @@ class CompiledBackend(Backend[Operand]):
         self, target: Buffer, to: int, source: Buffer, start: int, count: int, dtype: DType
     ) -> None:
         size = dtype.itemsize
-        ctypes.memmove(target.address + to * size, source.address + start * size, count * size)
+        _move(target.address + to * size, source.address + start * size, count * size)
 
     def synchronize(self) -> None:
         """A kernel has finished by the time it returns."""
@@ -193,8 +204,9 @@ class CompiledBackend(Backend[Operand]):
         self, table: Operand, rows: Operand, indices: Operand, values: Operand | None, nnz: int
     ) -> None:
         (samples, width), addresses = rows.shape, map(_address, (table, rows, indices, values))
-        units, time = math.ceil(width / _STRIP), 0.1 * samples * nnz * width
-        self._launch("add_to_features", units, time, *addresses, *table.shape, samples, nnz)
+        # Every part goes through all the indices, so there are no more parts than threads.
+        time = min(0.1 * samples * nnz * width, PART_NANOSECONDS * threads.allowed())
+        self._launch("add_to_features", table.shape[0], time, *addresses, width, samples * nnz, nnz)
 
     def masked_softmax(self, out: Operand, scores: Operand, mask: Operand | None) -> None:
         shape = scores.shape or (1,)

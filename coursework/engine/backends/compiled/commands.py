@@ -15,6 +15,7 @@ BLOCK = 32 * LANES  # the elements that go through a formula together
 MOST_SLOTS = 128  # the blocks that a formula may hold at once
 TILE_HEIGHT = 6
 PIECE = 4096  # the parameters in a unit of the optimizer's work
+PART_NANOSECONDS = 20_000  # the least work that is worth handing to another thread
 SCRATCH_FLOATS = (MOST_SLOTS + 1) * BLOCK
 
 
@@ -50,4 +51,4 @@ def aligned(nbytes: int) -> tuple[NDArray[np.uint8], int, int]:
 
 def parts_for(units: int, nanoseconds: float) -> int:
     """Into how many parts to cut work that one thread would do in about this time."""
-    return max(1, min(units, 32, int(nanoseconds / 20_000)))
+    return max(1, min(units, 32, int(nanoseconds / PART_NANOSECONDS)))

@@ -113,7 +113,7 @@ def plan(kernel: int, formula: Formula, compute: DType, *layouts: Layout | None)
     block_height = max(1, min(height, BLOCK // (math.ceil(width / LANES) * LANES)))
     units = math.prod(outer) * math.ceil(height / block_height) * math.ceil(width / BLOCK)
     passes = len(layouts) + sum(8 if step in _SLOW else 1 for step, *_ in program)
-    parts = parts_for(units, 0.05 * passes * math.prod(shape))
+    parts = parts_for(units, 0.1 * passes * math.prod(shape))
 
     kinds += [Kind.NUMBER] * len(constants)
     words = [word for kind, own in zip(kinds, strides, strict=True) for word in (kind, *own[::-1])]

@@ -1,5 +1,6 @@
 """Memory as the compiled kernels want it: by address."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,11 @@ from coursework.engine.backends.compiled.commands import aligned
 from coursework.engine.backends.cpu import no_room
 from coursework.engine.backends.interface import DType, Shape
 from coursework.engine.backends.layout import is_contiguous
+
+
+@lru_cache(maxsize=1024)
+def _in_bytes(strides: Shape, itemsize: int) -> Shape:
+    return tuple(stride * itemsize for stride in strides)
 
 
 class Buffer:
@@ -39,7 +45,7 @@ class Operand:
         if 0 in self.shape:
             return np.empty(self.shape, self.dtype)
         buffer, size = self.buffer, self.dtype.itemsize
-        strides = [stride * size for stride in self.layout[1]]
+        strides = _in_bytes(self.layout[1], size)
         return np.ndarray(
             self.shape, self.dtype, buffer.memory, buffer.skipped + self.start * size, strides
         )

@@ -2,6 +2,8 @@
 
 Threads meet at a **board** of words. The caller posts a command there with a number of parts, and
 whoever is free takes the next part. So a helper that is asleep or busy elsewhere holds nobody up.
+The caller takes from the front and helpers from the back, so that from one kernel to the next, each
+tends to meet the numbers that are in its own core's cache.
 """
 
 from typing import Any
@@ -22,7 +24,7 @@ from coursework.engine.backends.compiled.kernels.memory import (
 
 _LENGTH, _KERNEL = int(Header.LENGTH), int(Header.KERNEL)
 _UNITS, _PARTS = int(Header.UNITS), int(Header.PARTS)
-_COMMAND, _UNTAKEN, _FINISHED = range(3)
+_COMMAND, _UNTAKEN, _FINISHED = range(3)  # the untaken parts are a range, in one word
 
 
 @instruction
@@ -62,13 +64,15 @@ def _call(address: Any, command: Any, first: Any, last: Any, scratch: Any) -> An
 
 
 @helper
-def _take_a_part(board: Words, scratch: Floats) -> bool:
-    part = _read(board, _UNTAKEN)
-    if part == 0 or not _replace(board, _UNTAKEN, part, part - 1):
+def _take_a_part(board: Words, scratch: Floats, from_front: bool) -> bool:
+    untaken = _read(board, _UNTAKEN)
+    front, back = untaken >> 32, untaken & 0xFFFFFFFF
+    rest = untaken + (1 << 32) if from_front else untaken - 1
+    if front == back or not _replace(board, _UNTAKEN, untaken, rest):
         return False
     command = words(board[_COMMAND])  # which cannot change until this part is finished
     units, parts = command[_UNITS], command[_PARTS]
-    part = parts - part
+    part = front if from_front else back - 1
     _call(command[_KERNEL], command, units * part // parts, units * (part + 1) // parts, scratch)
     _add(board, _FINISHED, 1)
     return True
@@ -84,13 +88,13 @@ def run(commands: Words, length: int, scratch: Floats, board: Words) -> None:
             _call(command[_KERNEL], command, 0, command[_UNITS], scratch)
             continue
         board[_COMMAND], board[_FINISHED] = address_of(command), 0
-        _add(board, _UNTAKEN, command[_PARTS])
+        _replace(board, _UNTAKEN, _read(board, _UNTAKEN), command[_PARTS])
         while _read(board, _FINISHED) < command[_PARTS]:
-            _take_a_part(board, scratch)
+            _take_a_part(board, scratch, True)
 
 
 def assist(board: Words, scratch: Floats, patience: int) -> None:
     """Take parts until the board has been empty for `patience` looks in a row."""
     idle = 0
     while idle < patience:
-        idle = 0 if _take_a_part(board, scratch) else idle + 1
+        idle = 0 if _take_a_part(board, scratch, False) else idle + 1

@@ -9,6 +9,8 @@ from coursework.engine.backends.compiled.kernels.memory import (
     Ints,
     address_of,
     kernel,
+    moved,
+    words,
 )
 from coursework.engine.backends.compiled.kernels.vectors import (
     filled,
@@ -20,6 +22,7 @@ from coursework.engine.backends.compiled.kernels.vectors import (
 )
 
 _STRIP = 4 * LANES
+_USES_AT_ONCE = 1024
 _filled_strip, _load_strip = of_width(_STRIP)
 
 
@@ -86,21 +89,29 @@ def add_to_features(
     rows: Floats,
     indices: Ints,
     values: Floats,
-    features: int,
     width: int,
-    samples: int,
+    uses: int,
     nnz: int,
 ) -> None:
-    """A unit is a strip of the table's columns, so no two threads ever add into one place."""
-    for left in range(first * _STRIP, last * _STRIP, _STRIP):
-        count = width - left
-        for sample in range(samples):
-            row = _load_strip(rows, sample * width + left, count)
-            for use in range(sample * nnz, (sample + 1) * nnz):
-                if 0 <= indices[use] < features:
-                    scale = values[use] if address_of(values) else float32(1)
-                    at = indices[use] * width + left
-                    store(table, at, count, multiply_add(scale, row, _load_strip(table, at, count)))
+    """A unit is a feature, so no two threads ever add into one place. Each reads every index."""
+    ours, sample, next_sample_at = words(address_of(scratch)), 0, nnz
+    for start in range(0, uses, _USES_AT_ONCE):
+        found = 0
+        for use in range(start, min(start + _USES_AT_ONCE, uses)):
+            if use == next_sample_at:
+                sample, next_sample_at = sample + 1, use + nnz
+            # Each use is noted, and the next overwrites it unless it is ours. An `if` would be
+            # slower, as the processor could never predict it.
+            ours[found], ours[found + 1] = use, sample
+            found += 2 * ((first <= indices[use]) & (indices[use] < last))
+        for n in range(0, found, 2):
+            use = ours[n]
+            scale = values[use] if address_of(values) else float32(1)
+            row, target = moved(rows, ours[n + 1] * width), moved(table, indices[use] * width)
+            for i in range(0, width, _STRIP):
+                left = width - i
+                sums = multiply_add(scale, _load_strip(row, i, left), _load_strip(target, i, left))
+                store(target, i, left, sums)
 
 
 @kernel
