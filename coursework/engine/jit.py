@@ -155,7 +155,9 @@ class Jit:
             raise InvalidType(f"the recorded function takes {self._signature}: {error}") from None
         call.apply_defaults()
         key = tuple(key_of(value, name, self._device) for name, value in call.arguments.items())
-        if (program := self._programs.pop(key, None)) is None:
+        if key in self._programs:
+            program = self._programs.pop(key)
+        else:
             program = Program(self._function, call, self._device)
             program.choose()  # so that a function that cannot be recorded leaves nothing here
         self._programs[key] = program

@@ -42,7 +42,7 @@ _HEADER_WORDS = len(Header)
 _STRIP = 4 * LANES
 # ctypes.memmove itself gives up Python's lock, which takes longer than a small copy.
 _move = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
-    ctypes.cast(ctypes.memmove, ctypes.c_void_p).value
+    ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0
 )
 
 

@@ -14,6 +14,7 @@ from coursework.engine.backends.compiled.kernels.vectors import (
     load,
     multiply_add,
     of_width,
+    prefetch,
     store,
     total,
     transpose_square,
@@ -49,6 +50,7 @@ def _tiles(lanes: int) -> Callable[..., None]:
                 c4, c5 = load(out, r4 * n, columns), load(out, r5 * n, columns)
             for k in range(depth):
                 b, column = load(panel, k * lanes, lanes), moved(a, k * a_step)
+                prefetch(column, r0 * a_row + 2 * LANES)  # in a transposed a, the later tiles' rows
                 c0 = multiply_add(column[r0 * a_row], b, c0)
                 c1 = multiply_add(column[r1 * a_row], b, c1)
                 c2 = multiply_add(column[r2 * a_row], b, c2)
@@ -77,6 +79,7 @@ def _pack(
     if b_step == 1:
         for k in range(depth):
             for j in range(0, width, LANES):
+                prefetch(b, (k + 16) * b_row + j)
                 store(panel, k * width + j, LANES, load(b, k * b_row + j, columns - j))
         return
     for j in range(0, width, LANES):

@@ -270,6 +270,17 @@ def store(pointer: Any, at: Any, count: Any, vector: Any) -> Any:
 
 
 @instruction
+def prefetch(pointer: Any, at: Any) -> Any:
+    """Start to bring a place into the second cache. It need not be a valid one."""
+
+    def write(context: Any, builder: Any, p: Any, place: Any) -> None:
+        target = builder.bitcast(builder.gep(p, [place]), ir.IntType(8).as_pointer())
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), target, *map(_INT32, (0, 2, 1)))
+
+    return types.none, write
+
+
+@instruction
 def transpose_square(target: Any, target_stride: Any, source: Any, source_stride: Any) -> Any:
     """Copy 16 by 16 floats, with rows turned into columns: four perfect shuffles do that."""
 
