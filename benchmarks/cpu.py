@@ -7,24 +7,24 @@ import argparse
 import gc
 import os
 import platform
+import statistics
 import subprocess
 import sys
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 
 import coursework as cw
 from benchmarks import workloads
-from benchmarks.timing import Work, microseconds, table
+from benchmarks.timing import Work, in_turns, medians, microseconds, table
 from benchmarks.workloads import Workload, on_engine, on_jax, on_torch
 from coursework.engine.backends import threads
 from coursework.engine.backends.compiled import compile_kernels
 
-CHECKED_STEPS = 10
+CHECKED_STEPS, ROUNDS, MOST_OF_MATMULS = 10, 31, 1.15
 PEERS = ("PyTorch eager", "torch.compile", "JAX")
 # Each workload, its batch, and how many times as fast as the fastest peer a replay must be.
 WORKLOADS: list[tuple[Callable[..., Workload], int, float | None]] = [
@@ -78,25 +78,39 @@ def matmuls_alone(workload: Workload) -> Work:
     return lambda: [np.matmul(*operands) for operands in ready]
 
 
-def verdict(ratio: float, is_met: bool, target: str) -> str:
-    return f"{ratio:.2f} ({target}{'' if is_met else ': MISSED'})"
+def ratio(rounds: list[dict[str, float]], above: str, below: str) -> tuple[float, str]:
+    """Taken within each round, since the machine's speed drifts. The text adds the quartiles."""
+    low, middle, high = statistics.quantiles(one[above] / one[below] for one in rounds)
+    return middle, f"{middle:.2f} ({low:.2f} to {high:.2f})"
 
 
-def race(workload: Workload, target: float | None) -> list[str]:
+def race(workload: Workload, target: float | None) -> tuple[list[str], list[str]]:
+    """A row of times, and a row of ratios."""
     steps = contestants(workload)
     first, *_, last = agreed_results(steps)
     names = list(steps)
     if target is None:
-        steps["matmuls"] = matmuls_alone(workload)
-    times = microseconds(steps, on_jax.finish, rounds=15, rest_seconds=0.15)
+        steps["its matmuls"] = matmuls_alone(workload)
+    rest = 0.15 if threads.available() > 1 else 0.001
+    rounds = in_turns(steps, on_jax.finish, ROUNDS, 0.03, rest)
+    times = medians(rounds)
+    fastest = min(PEERS, key=times.__getitem__)
+    speed, speed_text = ratio(rounds, fastest, "Replayed")
     if target is None:
-        ratio = times["Replayed"] / times["matmuls"]
-        result = verdict(ratio, ratio <= 1.15, f"of its matmuls' {times['matmuls']:,.0f}; 1.15")
+        cost, text = ratio(rounds, "Replayed", "its matmuls")
+        aim = f"{text} of its matmuls' {times['its matmuls']:,.0f} µs; at most {MOST_OF_MATMULS}"
+        is_met = cost <= MOST_OF_MATMULS
     else:
-        ratio = min(times[peer] for peer in PEERS) / times["Replayed"]
-        result = verdict(ratio, ratio > target, f"the fastest peer's speed; {target}")
-    row = [f"{times[name]:,.0f}" for name in names]
-    return [workload.title, f"{first:.4f} → {last:.4f}", *row, result]
+        aim, is_met = str(target), speed > target
+    return (
+        [workload.title, f"{first:.4f} → {last:.4f}", *[f"{times[name]:,.0f}" for name in names]],
+        [
+            workload.title,
+            ratio(rounds, "PyTorch eager", "Eager")[1],
+            f"{speed_text}, {fastest}",
+            f"{aim}: {'met' if is_met else 'MISSED'}",
+        ],
+    )
 
 
 def peak_bytes(workload: Workload, mode: str) -> int:
@@ -113,7 +127,7 @@ def growth(make: Callable[..., Workload], batch: int) -> list[str]:
     small, large, row = make(batch=batch), make(batch=10 * batch), []
     for mode in ("eager", "called"):
         steps = {one.title: on_this_engine(one, mode) for one in (small, large)}
-        before, after = microseconds(steps).values()
+        before, after = microseconds(steps, rounds=21).values()
         row += [after / before, peak_bytes(large, mode) / peak_bytes(small, mode)]
     return [small.title, *[f"{ratio:.1f}" for ratio in row]]
 
@@ -126,14 +140,18 @@ def import_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only-race", action="store_true", help="on the cores as they are")
-    options: Any = parser.parse_args()
+    options = parser.parse_args()
     list(compile_kernels())
-    print(f"\nMicroseconds a step on {threads.available()} cores, {platform.machine()}")
+    print(f"\nMicroseconds a step with {threads.available()} core(s), {platform.machine()}")
     print(cw.Device("cpu")._gate.backend.description, end="; ")
     print(", ".join(f"{name} {version(name)}" for name in ("numba", "torch", "jax", "optax")))
     header = ["Workload", f"Loss at steps 1 and {CHECKED_STEPS}", "Eager", "Replayed"]
-    header += ["Replayed on NumPy", *PEERS, "Replay's ratio (to what; target)"]
-    print(table(header, [race(make(batch=n), target) for make, n, target in WORKLOADS]), flush=True)
+    times, ratios = zip(
+        *[race(make(batch=n), target) for make, n, target in WORKLOADS], strict=True
+    )
+    print(table([*header, "Replayed on NumPy", *PEERS], list(times)), end="\n\n")
+    header = ["Speed ratio", "Eager to PyTorch eager", "Replayed to the fastest peer", "Its target"]
+    print(table(header, list(ratios)), flush=True)
     if options.only_race:
         return
 

@@ -16,14 +16,14 @@ def _seconds(work: Work, repeats: int, finish: Work) -> float:
     return (time.perf_counter() - started) / repeats
 
 
-def microseconds(
+def in_turns(
     contestants: Mapping[str, Work],
-    finish: Work = lambda: None,
-    rounds: int = 9,
-    turn_seconds: float = 0.05,
+    finish: Work,
+    rounds: int,
+    turn_seconds: float,
     rest_seconds: float = 0,
-) -> dict[str, float]:
-    """The median time of a call. `finish` waits for whatever the calls have only queued.
+) -> list[dict[str, float]]:
+    """The seconds of a call, in each round. `finish` waits for whatever the calls have only queued.
 
     A rest before each turn lets the last contestant's threads stop spinning.
     """
@@ -38,8 +38,21 @@ def microseconds(
     for name, work in contestants.items():
         _seconds(work, 3, finish)  # compiling and caching
         repeats[name] = max(3, round(turn_seconds / _seconds(work, 5, finish)))
-    turns = [{name: turn_of(name) for name in contestants} for _ in range(rounds)]
-    return {name: 1e6 * statistics.median(turn[name] for turn in turns) for name in contestants}
+    return [{name: turn_of(name) for name in contestants} for _ in range(rounds)]
+
+
+def medians(rounds: list[dict[str, float]]) -> dict[str, float]:
+    return {name: 1e6 * statistics.median(one[name] for one in rounds) for name in rounds[0]}
+
+
+def microseconds(
+    contestants: Mapping[str, Work],
+    finish: Work = lambda: None,
+    rounds: int = 9,
+    turn_seconds: float = 0.05,
+) -> dict[str, float]:
+    """The median time of a call."""
+    return medians(in_turns(contestants, finish, rounds, turn_seconds))
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:

@@ -89,7 +89,9 @@ def _results_first(root: Tensor) -> list[Tensor]:
             seen.add(id(tensor))
             stack.append((tensor, True))
             if tensor._node is not None:
-                stack += [(value, False) for value in tensor._node.inputs if value.requires_grad]
+                for value in tensor._node.inputs:
+                    if value.requires_grad:
+                        stack.append((value, False))
     return order[::-1]
 
 
@@ -116,7 +118,7 @@ def backward(root: Tensor, seed: Tensor) -> None:
             if gradient is None:
                 continue
             if tensor._node is None:
-                total = owned(gradient) if tensor.grad is None else tensor.grad + gradient
+                total = owned(gradient) if (held := tensor.grad) is None else held + gradient
                 finished.append((tensor, total))
                 continue
             tensor._node.check_unchanged()

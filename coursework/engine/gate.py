@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ from coursework.engine.events import Event, EventKind, calling_line
 from coursework.engine.memory import Allocation, Storage, View
 from coursework.engine.statistics import Counters
 from coursework.errors import IndexOutOfRange, ReadbackDuringCapture
+
+_TOTALS = {kind: f"{kind}s" for kind in get_args(EventKind)}
 
 
 @dataclass(slots=True)
@@ -156,7 +158,7 @@ class Gate:
         if capture.active() is not None:
             return self.submit(Launch(op, kernel, writes, reads, constants))
         operands = (*writes, *reads)
-        getattr(self.backend, kernel)(*map(self._bind, operands), **constants)
+        getattr(self.backend, kernel)(*self._bind_all(operands), **constants)
         for view in writes:
             if view is not None:
                 view.storage.version += 1
@@ -203,15 +205,22 @@ class Gate:
         for events in self.listeners:
             events.extend(batch.events)
 
-    def _bind(self, view: View | float | None) -> Any:
-        if not isinstance(view, View):
-            return view
+    def _bind(self, view: View) -> Any:
         storage = view.storage
         start = storage.start + view.offset
         return self.backend.bind(storage.allocation.buffer, start, view.shape, view.strides)
 
+    def _bind_all(self, operands: Iterable[View | float | None]) -> list[Any]:
+        bind = self.backend.bind
+        return [
+            bind(x.storage.allocation.buffer, x.storage.start + x.offset, x.shape, x.strides)
+            if isinstance(x, View)
+            else x
+            for x in operands
+        ]
+
     def _prepare(self, launch: Launch) -> Callable[[], None]:
-        bound = map(self._bind, launch.operands)
+        bound = self._bind_all(launch.operands)
         return partial(getattr(self.backend, launch.kernel), *bound, **launch.constants)
 
     def check(self, check: IndexCheck, computed: bool = False) -> None:
@@ -247,7 +256,7 @@ class Gate:
             )
 
     def _note(self, kind: EventKind, op: str, operands: Iterable[object]) -> None:
-        self.counters.totals[kind + "s"] += 1
+        self.counters.totals[_TOTALS[kind]] += 1
         if self.listeners:
             event = _event(kind, op, operands, calling_line())
             for events in self.listeners:

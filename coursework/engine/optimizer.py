@@ -182,7 +182,9 @@ class Optimizer:
 
     def _check_gradients(self, gradients: Iterable[TensorLike | None] | None) -> dict[int, Tensor]:
         own, device = self._packed.tensors, self._packed.device
-        if isinstance(gradients, Tensor) or not isinstance(gradients, Iterable | None):
+        if gradients is not None and (
+            isinstance(gradients, Tensor) or not isinstance(gradients, Iterable)
+        ):
             raise InvalidType("gradients must be a list with one entry for each parameter")
         given = [parameter.grad for parameter in own] if gradients is None else list(gradients)
         if len(given) != len(own):
@@ -211,7 +213,7 @@ class Optimizer:
                     "to count a mask's tokens, pass mask.sum()"
                 )
             return weight.detach().reshape(())
-        number = float(weight) if isinstance(weight, Real) else math.nan
+        number = float(weight) if isinstance(weight, (int, float, Real)) else math.nan
         if not 0 <= number <= _LARGEST_FLOAT32:
             raise InvalidArgument(
                 f"weight must be a tensor or a finite number of at least 0, but got {weight!r}"

@@ -104,6 +104,8 @@ class PackedParameters:
             )
         for value in given:
             require_device(value, self.device)
+        if parameters is None:
+            return
         for index, (value, own) in enumerate(zip(given, self.tensors, strict=True)):
             if value is own:
                 continue

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -38,6 +38,7 @@ def _in_place(op: str) -> Operator:
     return method
 
 
+@substitutes.explained("a tensor")
 class Tensor:
     """An array of float32, int32 or bool on a device. Make one with `cw.tensor`."""
 
@@ -53,11 +54,6 @@ class Tensor:
         self._requires_grad = False
         self._grad: Tensor | None = None
         self._made_in = 0 if (recording := capture.active()) is None else recording.adopt(self)
-
-    if not TYPE_CHECKING:  # a type checker would otherwise accept any name
-
-        def __getattr__(self, name: str) -> object:
-            raise substitutes.missing("a tensor", name)
 
     # What the host knows without asking the device
 

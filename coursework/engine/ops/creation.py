@@ -111,8 +111,9 @@ def as_tensor(value: TensorLike, device: Device, dtype: DType | None = None) -> 
 
 
 def as_float(value: TensorLike, device: Device) -> Tensor:
-    result = as_tensor(value, device, FLOAT32)
-    return result if result._view.storage.dtype == FLOAT32 else result.astype(FLOAT32)
+    if not isinstance(value, Tensor) or value._device is not device:
+        value = as_tensor(value, device, FLOAT32)
+    return value if value._view.storage.dtype == FLOAT32 else value.astype(FLOAT32)
 
 
 def as_indices(value: TensorLike, device: Device) -> Tensor:

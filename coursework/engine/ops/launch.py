@@ -10,6 +10,7 @@ from coursework.engine.backends.formula import Formula, parse
 from coursework.engine.backends.interface import DType, Reduction, Shape
 from coursework.engine.device import Device
 from coursework.engine.dtypes import BOOL, FLOAT32, INT32, host_array, widest
+from coursework.engine.ops.shapes import reshape
 from coursework.engine.tensor import Tensor
 from coursework.errors import DimensionMismatch
 
@@ -72,7 +73,8 @@ def evaluate(op: str, formula: str, dtype: DType = FLOAT32, /, **values: Value) 
         if isinstance(value, Tensor):
             shapes.append(value._view.shape)
             device = value._device
-    return _launch(empty(broadcast_shape(op, *shapes), dtype, device), op, parse(formula), values)
+    out = Tensor(device._gate.allocate(broadcast_shape(op, *shapes), dtype), device)
+    return _launch(out, op, parse(formula), values)
 
 
 def copy_into(out: Tensor, op: str, x: Tensor) -> Tensor:
@@ -92,19 +94,27 @@ def copied(x: Tensor) -> Tensor:
     )
 
 
+@lru_cache(maxsize=4096)
+def _collapsed(shape: Shape, axes: Shape) -> Shape:
+    return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
+
+
+@lru_cache(maxsize=4096)
+def _repeated_axes(shape: Shape, broadcast: Shape) -> Shape:
+    padded = (1,) * (len(broadcast) - len(shape)) + shape
+    return tuple(axis for axis, length in enumerate(padded) if length != broadcast[axis])
+
+
 def reduce(op: str, reduction: Reduction, x: Tensor, axes: Shape, dtype: DType) -> Tensor:
     """Launch one reduction. The reduced axes stay, with length 1."""
-    shape = tuple([1 if axis in axes else length for axis, length in enumerate(x.shape)])
-    out = empty(shape, dtype, x._device)
+    out = empty(_collapsed(x._view.shape, axes), dtype, x._device)
     x._device._gate.launch(op, "reduce", [out._view], [x._view], reduction=reduction, axes=axes)
     return out
 
 
 def unbroadcast(op: str, gradient: Tensor, shape: Shape) -> Tensor:
     """A value that broadcasting used many times gets the sum of the gradients of those uses."""
-    if gradient.shape == shape:
+    if gradient._view.shape == shape:
         return gradient
-    given = gradient.shape
-    padded = (1,) * (len(given) - len(shape)) + shape
-    axes = tuple([axis for axis, length in enumerate(padded) if length != given[axis]])
-    return (reduce(op, "sum", gradient, axes, FLOAT32) if axes else gradient).reshape(shape)
+    axes = _repeated_axes(shape, gradient._view.shape)
+    return reshape(reduce(op, "sum", gradient, axes, FLOAT32) if axes else gradient, shape)

@@ -11,6 +11,7 @@ from coursework.engine.memory import View
 from coursework.engine.ops.creation import as_float, as_tensor, device_of
 from coursework.engine.ops.launch import empty, evaluate, reduce
 from coursework.engine.ops.pointwise import Op, apply
+from coursework.engine.ops.shapes import reshape
 from coursework.engine.tensor import Tensor, TensorLike
 from coursework.errors import DimensionMismatch, InvalidArgument, InvalidType
 
@@ -63,7 +64,7 @@ def cross_entropy(
     """
     if reduction not in ("mean", "sum", "none"):
         raise InvalidArgument(f'reduction must be "mean", "sum" or "none", but got {reduction!r}')
-    if not isinstance(ignore_index, int | np.integer) or not -(2**31) <= ignore_index < 2**31:
+    if not isinstance(ignore_index, (int, np.integer)) or not -(2**31) <= ignore_index < 2**31:
         raise InvalidType(f"ignore_index must be an int32 number, but got {ignore_index!r}")
     device = device_of(logits, targets, weights)
     scores, labels = as_float(logits, device), as_tensor(targets, device)
@@ -74,8 +75,8 @@ def cross_entropy(
     gate.submit(IndexCheck("class labels", labels._view, classes, ignore_index))
     terms, slopes = empty((2, rows), FLOAT32, device), empty((rows, classes), FLOAT32, device)
     reads = [
-        scores.detach().reshape(rows, classes)._view,
-        labels.reshape(rows)._view,
+        reshape(scores.detach(), (rows, classes))._view,
+        reshape(labels, (rows,))._view,
         None if importance is None else importance.reshape(rows)._view,
     ]
     writes = [terms._view, slopes._view, gate.fault]
@@ -96,10 +97,10 @@ def cross_entropy(
             "cross_entropy backward",
             "where((w != 0) & (divisor != 0), g * slope / divisor, 0)",
             w=Tensor(View(terms._view.storage, (rows, 1), (1, 0), rows), device),  # terms[1]
-            g=g.reshape(g.size, 1),
+            g=reshape(g, (g.size, 1)),
             slope=slopes,
             divisor=divisor,
         )
-        return [gradient.reshape(scores.shape)]
+        return [reshape(gradient, scores.shape)]
 
     return track("cross_entropy", result, [scores], rule)

@@ -3,46 +3,46 @@
 import math
 
 from coursework.engine.autograd import track
+from coursework.engine.device import Device
 from coursework.engine.dtypes import FLOAT32
+from coursework.engine.memory import View
 from coursework.engine.ops.creation import as_float, device_of
 from coursework.engine.ops.launch import broadcast_shape, empty, unbroadcast
 from coursework.engine.tensor import Tensor, TensorLike
 from coursework.errors import DimensionMismatch
 
 
-def _launch(op: str, a: Tensor, b: Tensor) -> Tensor:
-    left, right = a._view, b._view
+def _launch(op: str, left: View, right: View, device: Device) -> Tensor:
     batch = broadcast_shape("matmul, on its batch axes,", left.shape[:-2], right.shape[:-2])
-    out = empty((*batch, left.shape[-2], right.shape[-1]), FLOAT32, a._device)
-    a._device._gate.launch(op, "matmul", [out._view], [left, right])
+    out = empty((*batch, left.shape[-2], right.shape[-1]), FLOAT32, device)
+    device._gate.launch(op, "matmul", [out._view], [left, right])
     return out
-
-
-def _transposed(x: Tensor) -> Tensor:
-    return Tensor(x._view.swapped(), x._device)
 
 
 def _matrix_product(a: Tensor, b: Tensor) -> Tensor:
     """For y = a @ b, the gradients are g @ b.T and a.T @ g."""
     for_a, for_b = a.requires_grad, b.requires_grad
 
-    def share(left: Tensor, right: Tensor, of: Tensor) -> Tensor:
-        return unbroadcast("matmul backward", _launch("matmul backward", left, right), of.shape)
+    def share(left: View, right: View, of: Tensor) -> Tensor:
+        product = _launch("matmul backward", left, right, of._device)
+        return unbroadcast("matmul backward", product, of._view.shape)
 
     def rule(g: Tensor) -> list[Tensor | None]:
         return [
-            share(g, _transposed(b), of=a) if for_a else None,
-            share(_transposed(a), g, of=b) if for_b else None,
+            share(g._view, b._view.swapped(), of=a) if for_a else None,
+            share(a._view.swapped(), g._view, of=b) if for_b else None,
         ]
 
-    reads = [value for value, needed in ((b, for_a), (a, for_b)) if needed]
-    return track("matmul", _launch("matmul", a, b), [a, b], rule, reads)
+    reads = [b] * for_a + [a] * for_b
+    return track("matmul", _launch("matmul", a._view, b._view, a._device), [a, b], rule, reads)
 
 
 def matmul(left: TensorLike, right: TensorLike) -> Tensor:
     """NumPy's `@`, in float32: vectors are allowed, and leading axes broadcast."""
     device = device_of(left, right)
     a, b = as_float(left, device), as_float(right, device)
+    if len(a.shape) == len(b.shape) == 2 and a.shape[1] == b.shape[0]:
+        return _matrix_product(a, b)
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0]:
         raise DimensionMismatch(
             f"cannot multiply {a.shape} @ {b.shape}: the rule is [..., n, k] @ [..., k, m], with "

@@ -60,7 +60,7 @@ def _resolve_shape(before: Shape, asked: Shape) -> Shape:
 def reshape(x: Tensor, shape: Shape) -> Tensor:
     """A view where the strides allow one, and otherwise a copy."""
     before = x._view.shape
-    view = x._view.reshaped(_resolve_shape(before, shape))
+    view = x._view if shape == before else x._view.reshaped(_resolve_shape(before, shape))
     if view is None:
         return reshape(x.copy(), shape)
     return track("reshape", Tensor(view, x._device), [x], lambda g: [reshape(g, before)])

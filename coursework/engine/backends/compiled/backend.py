@@ -56,10 +56,16 @@ def _sum_layout(shape: Shape, axes: Shape) -> tuple[int, int, int] | None:
     return (planes, length, width) if is_together and 0 not in shape else None
 
 
+@lru_cache(maxsize=256)
+def _packer(words: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{words}q").pack
+
+
 def _address(operand: Operand | None) -> int:
     return 0 if operand is None else operand.address
 
 
+@lru_cache(maxsize=256)
 def _as_words(*numbers: float) -> tuple[int, ...]:
     return struct.unpack(f"{len(numbers)}q", struct.pack(f"{len(numbers)}d", *numbers))
 
@@ -134,9 +140,9 @@ class CompiledBackend(Backend[Operand]):
             self._library.run_small(command)
 
     def _launch(self, kernel: str, units: int, nanoseconds: float, *words: int) -> None:
-        length, parts = _HEADER_WORDS + len(words), parts_for(units, nanoseconds)
-        address = self._library.address(kernel)
-        self._submit(struct.pack(f"{length}q", length, address, units, parts, *words), parts > 1)
+        parts = 1 if nanoseconds < PART_NANOSECONDS else parts_for(units, nanoseconds)
+        header = [_HEADER_WORDS + len(words), self._library.address(kernel), units, parts]
+        self._submit(_packer(header[0])(*header, *words), parts > 1)
 
     def _with_numpy(self, kernel: str, *operands: Operand | float | None, **constants: Any) -> None:
         arrays = [one.array() if isinstance(one, Operand) else one for one in operands]

@@ -52,4 +52,7 @@ class Operand:
 
 
 def are_contiguous(*operands: Operand | None) -> bool:
-    return all(one is None or is_contiguous(one.shape, one.layout[1]) for one in operands)
+    for one in operands:  # a generator takes three times as long
+        if one is not None and not is_contiguous(one.shape, one.layout[1]):
+            return False
+    return True
