@@ -30,7 +30,7 @@ class ReplayRace(RaceView[replay.ReplayRace]):
     def pictures(self) -> list[Json]:
         times = self.curves(
             f"The host's time for a step, on {self.lab.device.backend}",
-            panels.axis("microseconds (log scale)", 100, 30_000, log=True),
+            panels.axis("microseconds (log scale)", 20, 30_000, log=True),
             lambda run: run.microseconds,
             "{:,.0f}".format,
         )

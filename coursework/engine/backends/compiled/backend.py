@@ -3,16 +3,10 @@
 A rare layout or type, such as a softmax down a strided axis, goes to the NumPy kernel instead.
 """
 
-import ctypes
 import itertools
 import math
 import struct
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
-from typing import Any, cast
-
-import numpy as np
-from numpy.typing import NDArray
+from functools import lru_cache
 
 from coursework.engine.backends import threads
 from coursework.engine.backends.compiled import formulas, products
@@ -20,15 +14,11 @@ from coursework.engine.backends.compiled.commands import (
     LANES,
     PART_NANOSECONDS,
     PIECE,
-    Header,
-    parts_for,
 )
-from coursework.engine.backends.compiled.library import Library
-from coursework.engine.backends.compiled.operands import Buffer, Operand, are_contiguous
-from coursework.engine.backends.cpu import CpuBackend
+from coursework.engine.backends.compiled.dispatch import FLOAT32, Dispatcher
+from coursework.engine.backends.compiled.operands import Operand, are_contiguous
 from coursework.engine.backends.formula import Formula, parse
 from coursework.engine.backends.interface import (
-    Backend,
     DType,
     OptimizerKind,
     Reduction,
@@ -37,13 +27,7 @@ from coursework.engine.backends.interface import (
 )
 from coursework.engine.backends.layout import broadcast_strides, merge_axes, row_major_strides
 
-_FLOAT32 = np.dtype(np.float32)
-_HEADER_WORDS = len(Header)
 _STRIP = 4 * LANES
-# ctypes.memmove itself gives up Python's lock, which takes longer than a small copy.
-_move = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
-    ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0
-)
 
 
 @lru_cache(maxsize=4096)
@@ -54,11 +38,6 @@ def _sum_layout(shape: Shape, axes: Shape) -> tuple[int, int, int] | None:
     planes, length, width = (math.prod(shape[a:b]) for a, b in itertools.pairwise(cuts))
     is_together = length == math.prod(shape[axis] for axis in axes)
     return (planes, length, width) if is_together and 0 not in shape else None
-
-
-@lru_cache(maxsize=256)
-def _packer(words: int) -> Callable[..., bytes]:
-    return struct.Struct(f"{words}q").pack
 
 
 def _address(operand: Operand | None) -> int:
@@ -74,90 +53,7 @@ def _listed(segments: tuple[Segment, ...]) -> list[int]:
     return [len(segments), *[n for one in segments for n in (one.parameter, one.start, one.stop)]]
 
 
-class CompiledBackend(Backend[Operand]):
-    name = "cpu"
-
-    def __init__(self, library: Library) -> None:
-        self.description = f"Numba kernels for {library.processor.name}"
-        self._library, self._numpy = library, CpuBackend("numpy")
-        self._elementwise = library.address("elementwise")
-        # While recording: commands, each with whether it is large, and calls of NumPy kernels.
-        self._tape: list[tuple[bytes, bool] | Callable[[], None]] | None = None
-        self._temporaries: list[Operand] = []
-
-    def __reduce__(self) -> Any:
-        """A pickle may be opened where nothing is compiled."""
-        return CpuBackend, ()
-
-    allocate = Buffer
-    bind = Operand
-
-    def upload(self, target: Operand, values: NDArray[Any]) -> None:
-        target.array()[...] = values
-
-    def download(self, source: Operand) -> NDArray[Any]:
-        return source.array().copy()
-
-    def copy(
-        self, target: Buffer, to: int, source: Buffer, start: int, count: int, dtype: DType
-    ) -> None:
-        size = dtype.itemsize
-        _move(target.address + to * size, source.address + start * size, count * size)
-
-    def synchronize(self) -> None:
-        """A kernel has finished by the time it returns."""
-
-    def record(self, launches: Sequence[Callable[[], None]]) -> Callable[[], None]:
-        """Commands that follow each other are joined, and run by one call from Python."""
-        self._tape, self._temporaries = [], []
-        tape, temporaries = self._tape, self._temporaries
-        try:
-            for launch in launches:
-                launch()
-        finally:
-            self._tape, self._temporaries = None, []
-        calls: list[Callable[[], None]] = []
-        for is_numpy, entries in itertools.groupby(tape, callable):
-            if is_numpy:
-                calls += cast(Iterable[Callable[[], None]], entries)
-            else:
-                commands, sizes = zip(*entries, strict=True)
-                run = self._library.run_large if any(sizes) else self._library.run_small
-                calls.append(partial(run, b"".join(commands)))
-
-        def replay(keep_alive: object = (launches, temporaries)) -> None:
-            for call in calls:
-                call()
-
-        return replay
-
-    def _submit(self, command: bytes, is_large: bool) -> None:
-        if self._tape is not None:
-            self._tape.append((command, is_large))
-        elif is_large:
-            self._library.run_large(command)
-        else:
-            self._library.run_small(command)
-
-    def _launch(self, kernel: str, units: int, nanoseconds: float, *words: int) -> None:
-        parts = 1 if nanoseconds < PART_NANOSECONDS else parts_for(units, nanoseconds)
-        header = [_HEADER_WORDS + len(words), self._library.address(kernel), units, parts]
-        self._submit(_packer(header[0])(*header, *words), parts > 1)
-
-    def _with_numpy(self, kernel: str, *operands: Operand | float | None, **constants: Any) -> None:
-        arrays = [one.array() if isinstance(one, Operand) else one for one in operands]
-        call = partial(getattr(self._numpy, kernel), *arrays, **constants)
-        if self._tape is None:
-            call()
-        else:
-            self._tape.append(call)
-
-    def _temporary(self, *shape: int) -> Operand:
-        floats = Operand(Buffer(math.prod(shape), _FLOAT32), 0, shape, row_major_strides(shape))
-        if self._tape is not None:
-            self._temporaries.append(floats)
-        return floats
-
+class CompiledBackend(Dispatcher):
     def elementwise(
         self, out: Operand, *inputs: Operand | float, formula: Formula, compute: DType
     ) -> None:
@@ -176,7 +72,7 @@ class CompiledBackend(Backend[Operand]):
             self._submit(plan.before + plan.pack(*values) + plan.after, plan.is_large)
 
     def reduce(self, out: Operand, x: Operand, *, reduction: Reduction, axes: Shape) -> None:
-        is_sum = reduction in ("sum", "mean") and x.dtype == _FLOAT32 and are_contiguous(x)
+        is_sum = reduction in ("sum", "mean") and x.dtype == FLOAT32 and are_contiguous(x)
         if not is_sum or (layout := _sum_layout(x.shape, axes)) is None:
             return self._with_numpy("reduce", out, x, reduction=reduction, axes=axes)
         planes, length, width = layout
@@ -267,7 +163,7 @@ class CompiledBackend(Backend[Operand]):
         bias_row = width if bias is not None and len(bias.shape) == 2 else 0
         words = (*map(_address, operands), bias_row, *weights.shape, nnz)
         self._launch("sum_features", samples, 0.05 * samples * nnz * width, *words)
-        return self.elementwise(out, out, formula=activation, compute=_FLOAT32)
+        return self.elementwise(out, out, formula=activation, compute=FLOAT32)
 
     def sparse_backward(
         self,
@@ -289,7 +185,7 @@ class CompiledBackend(Backend[Operand]):
         per_sample = for_bias is not None and len(for_bias.shape) == 2
         for_sum = for_bias if for_bias is not None and per_sample else self._temporary(*y.shape)
         inputs = [{"g": g, "y": y}[name] for name in slope.variables]
-        self.elementwise(for_sum, *inputs, formula=slope, compute=_FLOAT32)
+        self.elementwise(for_sum, *inputs, formula=slope, compute=FLOAT32)
         if for_bias is not None and not per_sample:
             row = Operand(for_bias.buffer, for_bias.start, (1, width), (width, 1))
             self.reduce(row, for_sum, reduction="sum", axes=(0,))
@@ -297,7 +193,7 @@ class CompiledBackend(Backend[Operand]):
             words = (*map(_address, (for_values, for_sum, weights, indices)), *weights.shape, nnz)
             self._launch("dot_features", samples, 0.1 * samples * nnz * width, *words)
         if for_weights is not None:
-            self.elementwise(for_weights, 0.0, formula=parse("zero"), compute=_FLOAT32)
+            self.elementwise(for_weights, 0.0, formula=parse("zero"), compute=FLOAT32)
             self._add_to_features(for_weights, for_sum, indices, values, nnz)
         return None
 
