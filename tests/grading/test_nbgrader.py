@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
@@ -46,10 +47,12 @@ def test_require_gives_the_points_of_a_right_answer_only(tmp_path):
     source = tmp_path / "source" / "week" / "masks.ipynb"
     source.parent.mkdir(parents=True)
     nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), source)
+    # nbgrader runs `alembic` by name, and `make test` does not activate the environment.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     finished = subprocess.run(
         [sys.executable, "-c", AUTOGRADE],
         cwd=tmp_path,
-        env=os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"},
+        env=os.environ | {"JUPYTER_PREFER_ENV_PATH": "1", "PATH": path},
         capture_output=True,
         text=True,
         check=False,

@@ -16,6 +16,7 @@ from pathlib import Path
 
 GROUP = "coursework"
 _TEMPORARY = Path("/tmp")
+_COURSE_FOLDERS = ("coursework", "hub", "notebooks", "widgets")
 
 
 def _mount(*arguments: str | Path) -> None:
@@ -52,7 +53,9 @@ def main() -> None:
     os.umask(0o022)
     program = shutil.which("configurable-http-proxy")
     assert program is not None
-    needed = [sys.prefix, sys.base_prefix, Path(__file__).parents[2], Path(program).parents[1]]
+    # Not the whole checkout, whose own folder may be private, as one from `mktemp -d` is.
+    course = [Path(__file__).parents[2] / name for name in _COURSE_FOLDERS]
+    needed = [sys.prefix, sys.base_prefix, Path(program).parents[1], *course]
     _show_only({Path(path).resolve() for path in needed})
 
     scratch = _TEMPORARY / "class"
