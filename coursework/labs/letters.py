@@ -71,6 +71,10 @@ class JudgedRun(Run):
         """Measure the model. The entry "held out" goes on the curve."""
         raise NotImplementedError
 
+    def judge_after_a_control(self) -> dict[str, cw.Tensor]:
+        """The entries of `judge` that a control can change."""
+        return self.judge()
+
     def descend(self, loss: object) -> cw.Tensor:
         checked = require_tensor(loss, (), "the loss")
         checked.backward()
@@ -80,14 +84,16 @@ class JudgedRun(Run):
     def probe(self) -> dict[str, cw.Tensor]:
         judged_at = self.held_out.last[0] if self.held_out.last else 0
         is_recent = self.steps // self.judge_every == judged_at // self.judge_every
-        # With no new steps, it is a control that has moved, and that must show at once.
+        if self.judgement and not self.unread:  # a control has moved, which must show at once
+            return super().probe() | self.judge_after_a_control()
         return super().probe() | ({} if self.unread and is_recent else self.judge())
 
     def take_readings(self, readings: Readings) -> None:
         super().take_readings(readings)
         if "held out" in readings:
-            self.judgement = readings
             self.held_out.add(self.steps, float(readings["held out"]))
+        if self.judgement or "held out" in readings:
+            self.judgement |= readings
 
 
 class LetterTable(cw.nn.Module):

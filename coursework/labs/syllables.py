@@ -75,6 +75,7 @@ class HeldOut:
         words = [data.test_words[row] for row in order]
         self.syllables = cw.tensor(data.test_syllables[order], device=device)
         self._tokens = cw.tensor(to_tokens(words, max(WIDTHS)), device=device)
+        self._half_way_marks = cw.tensor(np.arange(9)[:, None] + 0.5, device=device)
         lengths, starts = np.unique([len(word) for word in words], return_index=True)
         self._groups = list(zip(lengths, starts, [*starts[1:], len(words)], strict=True))
 
@@ -85,7 +86,7 @@ class HeldOut:
         else:
             totals = model(self._tokens[:, :width])
         # One comparison for each half-way mark, so that a NaN total is a guess of 0.
-        return sum((totals > whole + 0.5 for whole in range(1, 9)), 1.0 * (totals > 0.5))
+        return (totals > self._half_way_marks).astype("float32").sum(axis=0)
 
 
 class CounterRun(JudgedRun):

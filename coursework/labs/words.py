@@ -42,7 +42,7 @@ def _attend(
     return _weights(queries, keys, visible) @ values
 
 
-def _sample(logits: cw.Tensor, temperature: float, draws: cw.Tensor) -> cw.Tensor:
+def _sample(logits: cw.Tensor, temperature: float | cw.Tensor, draws: cw.Tensor) -> cw.Tensor:
     tokens = cw.arange(len(ALPHABET), device=logits.device)
     borders = cw.softmax(logits / temperature) @ (tokens[:, None] <= tokens[:-1])
     return (borders <= draws[:, None]).sum(axis=1)
@@ -103,7 +103,7 @@ class Transformer(cw.nn.Module):
         tokens, real = examples.inputs
         return cw.cross_entropy(self(tokens, real), examples.labels, real)
 
-    def invent(self, draws: cw.Tensor, temperature: float) -> cw.Tensor:
+    def invent(self, draws: cw.Tensor, temperature: float | cw.Tensor) -> cw.Tensor:
         """A word for each row of `draws`, with no readback: it writes on past each word's end."""
         count, length = draws.shape
         tokens = cw.zeros((count, length + 1), "int32", device=draws.device)
@@ -120,9 +120,12 @@ class WordRun(JudgedRun):
     model: Transformer
     judge_every = 20
 
-    def __init__(self, race: "WordRace", parts: Parts, rate: float) -> None:
+    def __init__(self, race: "WordRace", parts: Parts, rate: float, is_learners: bool) -> None:
         super().__init__(Transformer(parts, race.device), rate, race.device)
         self._race = race
+        # Inventing is 500 tiny kernels, which replay 20 times as fast (lesson 13). A learner's
+        # parts stay eager: they may read a tensor, which a recording cannot.
+        self._replayed_invent = None if is_learners else cw.jit(self.model.invent)
 
     def train_step(self) -> cw.Tensor:
         (tokens, real), targets = self._race.train.batch(self.steps, BATCH)
@@ -133,8 +136,15 @@ class WordRun(JudgedRun):
         return {
             "held out": self.model.loss(race.test),
             "attention": self.model.attention(*race.shown.inputs)[0],
-            "invented": self.model.invent(race.draws, race.temperature),
-        }
+        } | self.judge_after_a_control()
+
+    def judge_after_a_control(self) -> dict[str, cw.Tensor]:
+        race = self._race
+        if self._replayed_invent is None:
+            return {"invented": self.model.invent(race.draws, race.temperature)}
+        # As a tensor, since each Python number would have a recording of its own.
+        temperature = cw.full((), float(race.temperature), device=race.device)
+        return {"invented": self._replayed_invent(race.draws, temperature)}
 
     @property
     def invented(self) -> list[str]:
@@ -161,7 +171,7 @@ class WordRace(Race[WordRun]):
         self.draw_again()
 
     def new_run(self, name: str) -> WordRun:
-        return WordRun(self, self._parts[name], self.rates[name])
+        return WordRun(self, self._parts[name], self.rates[name], name == "yours")
 
     def _judge_again(self) -> None:
         for run in self.runs.values():

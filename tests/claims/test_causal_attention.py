@@ -32,3 +32,23 @@ def test_the_learners_parts_invent_the_same_words():
     race.enabled = {"causal", "yours"}
     race.run(40)
     assert race.runs["yours"].invented == race.runs["causal"].invented != []
+
+
+def test_a_control_invents_again_as_eager_code_would_and_keeps_the_other_readings():
+    def sample_that_reads(logits, temperature, draws):
+        assert isinstance(temperature, float)
+        return SOLUTIONS["sample"](cw.tensor(logits.numpy()), temperature, draws)
+
+    race = words.WordRace(words.Parts(sample=sample_that_reads))
+    race.enabled = {"causal", "yours"}
+    race.run(20)
+    run = race.runs["causal"]
+    attention, seen = run.judgement["attention"], [run.invented]
+    for move in (lambda: race.set_temperature(3.0), race.draw_again):
+        move()
+        race.observe()
+        race.raise_any_error()
+        assert run.invented not in seen
+        assert run.invented == race.runs["yours"].invented
+        assert run.judgement["attention"] is attention
+        seen.append(run.invented)

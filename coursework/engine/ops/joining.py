@@ -41,10 +41,11 @@ def concat(tensors: Iterable[TensorLike], axis: int = 0) -> Tensor:
             )
 
     edges = [0, *itertools.accumulate(part.shape[axis] for part in parts)]
-    keys = [(slice(None),) * axis + (slice(*pair),) for pair in itertools.pairwise(edges)]
+    whole = (slice(None),) * first.ndim
+    keys = [(*whole[:axis], slice(*pair), *whole[axis + 1 :]) for pair in itertools.pairwise(edges)]
     out = empty((*before, edges[-1], *after), widest(*[p.dtype for p in parts]), first.device)
     for key, part in zip(keys, parts, strict=True):
-        evaluate_into(out[key], "concat", "x", x=part)
+        evaluate_into(Tensor(out._view.sliced(key), out._device), "concat", "x", x=part)
     return track("concat", out, parts, lambda g: [g[key] for key in keys])
 
 
