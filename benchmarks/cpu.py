@@ -157,7 +157,9 @@ def main() -> None:
 
     print("\nWith ten times the batch, as multiples")
     header = ["Workload", "Eager time", "Eager memory", "Replayed time", "Replayed memory"]
-    print(table(header, [growth(make, batch) for make, batch, _ in WORKLOADS]))
+    sizes = [(make, batch) for make, batch, _ in WORKLOADS]
+    sizes.append((workloads.sparse, 40_960))  # where neither batch fits in the cache
+    print(table(header, [growth(make, batch) for make, batch in sizes]))
     print(f"\n`import coursework` takes {import_seconds():.2f} s.", flush=True)
     if hasattr(os, "sched_setaffinity"):  # every library sizes its pool when it is imported
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])

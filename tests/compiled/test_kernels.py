@@ -4,6 +4,7 @@ import itertools
 import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -67,13 +68,51 @@ def test_whole_numbers_are_copied_to_the_bit(fast):
     assert (x.T.copy().tolist(), x[[1, 0]].tolist()) == (values.T.tolist(), values[::-1].tolist())
 
 
-@pytest.mark.parametrize(("m", "k"), [(1, 17), (5, 1), (7, 256), (13, 257), (265, 33)])
+@pytest.fixture(params=[1, 4], ids=["narrow tiles", "wide tiles"])
+def each_tiling(request, fast, monkeypatch):
+    """Any processor can run another's tiles, if more slowly."""
+    library = fast._gate.backend._library
+    monkeypatch.setattr(
+        library, "processor", replace(library.processor, tile_vectors=request.param)
+    )
+
+
+@pytest.mark.usefixtures("each_tiling")
+@pytest.mark.parametrize(
+    ("m", "k"),
+    [(1, 17), (5, 1), (7, 256), (13, 257), (265, 33), (128, 128), (133, 257), (269, 530)],
+)
 def test_products_at_the_edges_of_tiles_and_panels(fast, m, k):
-    for n, turn_a, turn_b in itertools.product([1, 16, 17, 32, 33, 64, 65, 130], *[(0, 1)] * 2):
+    widths = [1, 16, 17, 32, 33, 64, 65, 128, 130, 273]
+    for n, turn_a, turn_b in itertools.product(widths, *[(0, 1)] * 2):
         a, b = whole((m, k)), whole((k, n), 1)
         x = cw.tensor(a.T, device=fast).T if turn_a else cw.tensor(a, device=fast)
         y = cw.tensor(b.T, device=fast).T if turn_b else cw.tensor(b, device=fast)
         np.testing.assert_array_equal((x @ y).numpy(), a @ b)
+
+
+@pytest.mark.usefixtures("each_tiling")
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_large_product_reads_nothing_beside_its_operands(fast, order):
+    a, b = whole((131, 259)), whole((259, 137), 1)
+
+    def among_nans(values, step):
+        room = np.full([abs(step) * length + 2 for length in values.shape], np.nan, np.float32)
+        key = (slice(1, -1, step) if step > 0 else slice(-2, 0, step),) * 2
+        room[key] = values
+        turned = order == "F"
+        return (cw.tensor(room.T, device=fast).T if turned else cw.tensor(room, device=fast))[key]
+
+    for step in (1, 2, -1):
+        np.testing.assert_array_equal((among_nans(a, step) @ among_nans(b, step)).numpy(), a @ b)
+
+
+def test_the_tiling_changes_no_bit(fast, monkeypatch):
+    library, found = fast._gate.backend._library, []
+    for width in (1, 4):
+        monkeypatch.setattr(library, "processor", replace(library.processor, tile_vectors=width))
+        found.append(trained(fast))
+    np.testing.assert_array_equal(*found)
 
 
 def test_a_training_step_needs_no_numpy_kernel(fast, monkeypatch):

@@ -60,6 +60,10 @@ def available() -> int:
     return max(1, int(min(limits)))
 
 
+def most() -> int:
+    return min(available(), _MOST)
+
+
 def allowed() -> int:
     return min(available(), _limit.get())
 

@@ -4,11 +4,13 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
+from coursework.engine.backends import threads
 from coursework.engine.backends.compiled.commands import LANES, TILE_HEIGHT
 from coursework.engine.backends.compiled.formulas import Layout
 from coursework.engine.backends.layout import broadcast_strides, merge_axes
 
 _MOST_ROWS = 44 * TILE_HEIGHT  # so that a unit's rows of a stay in the second cache
+_STRIPS_WIDTH = 8 * LANES  # and so that its panels of b do
 
 
 class Product(NamedTuple):
@@ -31,6 +33,16 @@ def _with_a_vector(
     return None
 
 
+def _by_strips(m: int, k: int, n: int, steps: tuple[int, ...]) -> Product:
+    """A tall unit packs b the fewest times, but each thread should have two units to take."""
+    across = math.ceil(n / _STRIPS_WIDTH)
+    down = max(math.ceil(m / _MOST_ROWS), math.ceil(2 * threads.most() / across))
+    height = TILE_HEIGHT * max(8, math.ceil(m / down / TILE_HEIGHT))
+    words = (m, k, n, *steps, height, _STRIPS_WIDTH)
+    units = math.ceil(m / height) * across
+    return Product("matmul_by_strips", units, 0.02 * m * k * n, False, words)
+
+
 @lru_cache(maxsize=4096)
 def plan(out: Layout, a: Layout, b: Layout, tile_vectors: int) -> Product | None:
     """None leaves the launch to NumPy."""
@@ -47,6 +59,8 @@ def plan(out: Layout, a: Layout, b: Layout, tile_vectors: int) -> Product | None
         return found
     if matrices == n == 1 and (found := _with_a_vector(k, b_row, m, a_step, a_row, True)):
         return found
+    if tile_vectors == matrices == 1 and min(m, k, n) >= _STRIPS_WIDTH:
+        return _by_strips(m, k, n, (a_row, a_step, b_row, b_step))
 
     width = LANES * min(tile_vectors, 1 if n <= LANES else 2 if n <= 2 * LANES else 4)
     down, across = math.ceil(m / _MOST_ROWS), math.ceil(n / width)

@@ -21,9 +21,10 @@ from coursework.engine.backends.compiled.kernels.vectors import (
 )
 
 _PANEL_DEPTH = 256
+_HALF = LANES // 2
 
 
-def _tiles(lanes: int) -> Callable[..., None]:
+def _tiles(lanes: int, fetches_ahead: bool = True) -> Callable[..., None]:
     filled, load = of_width(lanes)
 
     @helper
@@ -50,7 +51,8 @@ def _tiles(lanes: int) -> Callable[..., None]:
                 c4, c5 = load(out, r4 * n, columns), load(out, r5 * n, columns)
             for k in range(depth):
                 b, column = load(panel, k * lanes, lanes), moved(a, k * a_step)
-                prefetch(column, r0 * a_row + 2 * LANES)  # in a transposed a, the later tiles' rows
+                if fetches_ahead:  # in a transposed a, the later tiles' rows
+                    prefetch(column, r0 * a_row + 2 * LANES)
                 c0 = multiply_add(column[r0 * a_row], b, c0)
                 c1 = multiply_add(column[r1 * a_row], b, c1)
                 c2 = multiply_add(column[r2 * a_row], b, c2)
@@ -68,6 +70,8 @@ def _tiles(lanes: int) -> Callable[..., None]:
 
 
 _narrow_tiles, _middling_tiles, _wide_tiles = (_tiles(count * LANES) for count in (1, 2, 4))
+_strip_tile = _tiles(LANES, fetches_ahead=False)
+_, _load_half = of_width(_HALF)
 _filled_wide, _load_wide = of_width(4 * LANES)
 
 
@@ -138,6 +142,51 @@ def matmul(
                 _middling_tiles(part, n, x, a_row, a_step, panel, rows, depth, columns, start > 0)
             else:
                 _wide_tiles(part, n, x, a_row, a_step, panel, rows, depth, columns, start > 0)
+
+
+@kernel
+def matmul_by_strips(
+    first: int,
+    last: int,
+    scratch: Floats,
+    out: Floats,
+    a: Floats,
+    b: Floats,
+    m: int,
+    k: int,
+    n: int,
+    a_row: int,
+    a_step: int,
+    b_row: int,
+    b_step: int,
+    height: int,
+    width: int,
+) -> None:
+    """One large product, where registers hold only a narrow tile.
+
+    `matmul` would fetch all of a again for every 16 columns. Here a **strip** of six rows stays in
+    the fastest cache while all the panels of a unit pass it.
+    """
+    across, copy = (n + width - 1) // width, moved(scratch, width * _PANEL_DEPTH)
+    for unit in range(first, last):
+        top, left = unit // across * height, unit % across * width
+        bottom, columns = min(top + height, m), min(width, n - left)
+        for start in range(0, k, _PANEL_DEPTH):
+            depth, adding = min(_PANEL_DEPTH, k - start), start > 0
+            for j in range(0, columns, LANES):
+                source = moved(b, start * b_row + (left + j) * b_step)
+                _pack(moved(scratch, j * depth), LANES, source, b_row, b_step, depth, columns - j)
+            for row in range(top, bottom, TILE_HEIGHT):
+                rows, x = min(TILE_HEIGHT, bottom - row), moved(a, row * a_row + start * a_step)
+                x_row, x_step = a_row, a_step
+                if a_row == 1:  # a is transposed, with a cache line for each step, so copy it
+                    for i in range(depth):
+                        prefetch(x, i * a_step + 2 * LANES)
+                        store(copy, i * _HALF, _HALF, _load_half(x, i * a_step, m - row))
+                    x, x_step = copy, _HALF
+                for j in range(0, columns, LANES):
+                    part, panel = moved(out, row * n + left + j), moved(scratch, j * depth)
+                    _strip_tile(part, n, x, x_row, x_step, panel, rows, depth, columns - j, adding)
 
 
 @kernel
