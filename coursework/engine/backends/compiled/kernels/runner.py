@@ -24,7 +24,7 @@ from coursework.engine.backends.compiled.kernels.memory import (
 
 _LENGTH, _KERNEL = int(Header.LENGTH), int(Header.KERNEL)
 _UNITS, _PARTS = int(Header.UNITS), int(Header.PARTS)
-_COMMAND, _UNTAKEN, _FINISHED = range(3)  # the untaken parts are a range, in one word
+_COMMAND, _UNTAKEN, _FINISHED, _RUNNING = range(4)  # the untaken parts are a range, in one word
 
 
 @instruction
@@ -81,6 +81,8 @@ def _take_a_part(board: Words, scratch: Floats, from_front: bool) -> bool:
 def run(commands: Words, length: int, scratch: Floats, board: Words) -> None:
     """With no board, the caller does everything."""
     at = 0
+    if address_of(board):
+        _add(board, _RUNNING, 1)
     while at < length:
         command = moved(commands, at)
         at += command[_LENGTH]
@@ -91,10 +93,16 @@ def run(commands: Words, length: int, scratch: Floats, board: Words) -> None:
         _replace(board, _UNTAKEN, _read(board, _UNTAKEN), command[_PARTS])
         while _read(board, _FINISHED) < command[_PARTS]:
             _take_a_part(board, scratch, True)
+    if address_of(board):
+        _add(board, _RUNNING, -1)
 
 
 def assist(board: Words, scratch: Floats, patience: int) -> None:
-    """Take parts until the board has been empty for `patience` looks in a row."""
+    """Take parts until no list has been running for `patience` looks in a row.
+
+    Only Python can wake a helper, so one that left in a lull would miss the rest of that list.
+    """
     idle = 0
     while idle < patience:
-        idle = 0 if _take_a_part(board, scratch, False) else idle + 1
+        is_needed = _take_a_part(board, scratch, False) or _read(board, _RUNNING) != 0
+        idle = 0 if is_needed else idle + 1
