@@ -19,6 +19,12 @@ def test_replay_gives_the_same_loss_and_records_a_new_shape(lesson):
     assert widget.row("Replayed")[1] == "2"
 
 
+def test_a_log_axis_has_no_tick_outside_its_range(lesson):
+    chart = fresh(lesson, "ReplayRace()").root.locator("svg", has_text="microseconds")
+    expect(chart.get_by_text("1000", exact=True)).to_have_count(1)
+    expect(chart.get_by_text("10", exact=True)).to_have_count(0)  # the axis starts at 20
+
+
 def test_a_trap_springs_and_is_mended(lesson):
     widget = fresh(lesson, "ReplayTraps")
     widget.choose("Trap", "a new name")

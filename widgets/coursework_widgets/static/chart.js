@@ -20,7 +20,7 @@ function scale({ low, high, log }, from, to) {
 
 function ticks({ low, high, log }, most) {
   if (log) {
-    const [first, last] = [Math.round(Math.log10(low)), Math.round(Math.log10(high))];
+    const [first, last] = [Math.ceil(Math.log10(low) - 1e-9), Math.floor(Math.log10(high) + 1e-9)];
     const every = Math.ceil((last - first + 1) / (most + 1));
     const powers = ticksBetween(first, last, every);
     return powers.map((power) => [10 ** power, power < -3 || power > 4 ? `1e${power}` : `${Number(`1e${power}`)}`]);
