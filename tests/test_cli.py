@@ -78,6 +78,8 @@ def test_voice():
 
 
 def test_results_as_text(capsys):
+    assert cli.main(["run", "backend-training", "--backend", "numpy"]) == 0
+    assert "after_loss         0.505722\n" in capsys.readouterr().out
     assert cli.main(["run", "backend-training"]) == 0
     loss = results("backend-training")["after_loss"]  # whose sixth digit is float32's rounding
     assert f"after_loss         {loss:.6f}\n" in capsys.readouterr().out

@@ -12,8 +12,6 @@ import pytest
 
 import coursework as cw
 from coursework.engine.backends import threads
-from coursework.engine.backends.compiled import store
-from coursework.engine.backends.compiled.backend import CompiledBackend
 from coursework.engine.backends.cpu import CpuBackend
 from tests.compiled.support import trained
 from tests.engine.test_kernels import whole
@@ -148,18 +146,6 @@ def test_the_number_of_threads_changes_no_bit(fast, monkeypatch):
     monkeypatch.setattr(threads, "available", lambda: 3)
     np.testing.assert_array_equal(trained(fast), alone)
     assert len(fast._gate.backend._library._helpers) >= 2
-
-
-def test_helpers_leave_the_machine_code_once_the_work_is_done(fast, monkeypatch):
-    """They spin for as long as a list is running, so one left open would cost a core for ever."""
-    monkeypatch.setattr(threads, "available", lambda: 2)
-    library = store.load(fast._gate.backend._library.processor)
-    monkeypatch.setattr("coursework.engine.device.open_backend", lambda _: CompiledBackend(library))
-    trained(cw.Device("cpu"))
-    library._dismiss()
-    ((helper, _),) = library._helpers
-    helper.join(60)
-    assert not helper.is_alive()
 
 
 def test_two_python_threads_can_each_use_a_device(fast, monkeypatch):

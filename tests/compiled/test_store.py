@@ -10,6 +10,7 @@ import pytest
 
 import coursework as cw
 from coursework import cli
+from coursework.engine.backends import threads
 from tests.compiled.support import trained
 
 pytest.importorskip("numba")
@@ -63,6 +64,18 @@ def test_every_family_of_processor_gives_the_same_bits(fast, cache, monkeypatch)
     device = cw.Device("cpu")
     assert device._gate.backend.description.endswith(other.name)
     np.testing.assert_array_equal(trained(device), trained(fast))
+
+
+def test_helpers_leave_the_machine_code_once_the_work_is_done(fast, monkeypatch):
+    """They spin for as long as a list is running, so one left open would cost a core for ever."""
+    monkeypatch.setattr(threads, "available", lambda: 2)
+    library = store.load(fast._gate.backend._library.processor)
+    monkeypatch.setattr("coursework.engine.device.open_backend", lambda _: CompiledBackend(library))
+    trained(cw.Device("cpu"))
+    library._dismiss()
+    ((helper, _),) = library._helpers
+    helper.join(60)
+    assert not helper.is_alive()
 
 
 def test_without_numba_the_numpy_kernels_serve(tmp_path):

@@ -73,8 +73,7 @@ def evaluate(op: str, formula: str, dtype: DType = FLOAT32, /, **values: Value) 
         if isinstance(value, Tensor):
             shapes.append(value._view.shape)
             device = value._device
-    out = Tensor(device._gate.allocate(broadcast_shape(op, *shapes), dtype), device)
-    return _launch(out, op, parse(formula), values)
+    return _launch(empty(broadcast_shape(op, *shapes), dtype, device), op, parse(formula), values)
 
 
 def copy_into(out: Tensor, op: str, x: Tensor) -> Tensor:
@@ -88,10 +87,7 @@ def copy_into(out: Tensor, op: str, x: Tensor) -> Tensor:
 
 
 def copied(x: Tensor) -> Tensor:
-    view, device = x._view, x._device
-    return copy_into(
-        Tensor(device._gate.allocate(view.shape, view.storage.dtype), device), "copy", x
-    )
+    return copy_into(empty(x._view.shape, x._view.storage.dtype, x._device), "copy", x)
 
 
 @lru_cache(maxsize=4096)
